@@ -1,0 +1,29 @@
+"""Limits on input, all far above real files. docs/supported-files.md lists them."""
+
+from __future__ import annotations
+
+from parlint.core.errors import InputError
+from parlint.core.span import Span
+
+FILE_BYTES = 1 << 20
+NESTING = 80
+INHERITANCE_DEPTH = 32
+STRING_LENGTH = 1 << 20
+SEQUENCE_LENGTH = 100_000
+INTEGER = 1 << 63
+LAYERS = 10_000
+GPUS = 1 << 24
+
+
+class Budget:
+    """A bound on work that input controls, such as nodes visited or statements run."""
+
+    def __init__(self, limit: int, what: str, span: Span) -> None:
+        self._left = self._limit = limit
+        self._what = what
+        self._span = span
+
+    def spend(self, amount: int = 1) -> None:
+        self._left -= amount
+        if self._left < 0:
+            raise InputError(f"it takes more than {self._limit:,} {self._what}", self._span)

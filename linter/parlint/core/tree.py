@@ -1,0 +1,165 @@
+"""The files that a config can see. Every read goes through a tree, so that the old side of a diff
+sees the old parents, and so that what a result depended on is known."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from parlint.core import limits
+from parlint.core.errors import InputError
+from parlint.core.source import Source
+from parlint.core.span import Span
+
+
+def inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def beside(path: str, name: str) -> str:
+    """The absolute path of `name` as the file at `path` means it."""
+    return os.path.normpath(os.path.join(os.path.dirname(path), name))
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders above an absolute path, the nearest first."""
+    while (parent := os.path.dirname(path)) != path:
+        yield parent
+        path = parent
+
+
+class Tree(ABC):
+    """A fixed view of files. Paths are absolute and normalised."""
+
+    revision = ""
+    """The git revision as the user named it, or nothing for the files on disk."""
+
+    def __init__(self) -> None:
+        self._trackers: list[set[str]] = []
+        self._sources: dict[str, Source] = {}
+        self._fingerprints: dict[str, str] = {}
+
+    @abstractmethod
+    def _read(self, path: str) -> bytes:
+        """The content, cut off somewhere past the size limit. Raises OSError."""
+
+    @abstractmethod
+    def _kind(self, path: str) -> str:
+        """`file`, `folder`, or nothing."""
+
+    @abstractmethod
+    def _names(self, folder: str) -> list[str]: ...
+
+    def trust(self, folder: str) -> None:  # noqa: B027
+        """Allow reads under a folder outside the tree. Never pass a path that a checked file named."""
+
+    def source(self, path: str) -> Source:
+        self.touch((path,))
+        if path not in self._sources:
+            try:
+                data = self._read(path)
+            except OSError as error:
+                raise InputError(f"cannot read the file: {error.strerror}", Span(path)) from None
+            self._fingerprints[path] = _digest(data)
+            if len(data) > limits.FILE_BYTES:
+                raise InputError(f"the file is larger than {limits.FILE_BYTES >> 20} MiB", Span(path))
+            self._sources[path] = Source(path, data)
+        return self._sources[path]
+
+    def head(self, path: str) -> bytes:
+        """The start of a file that may be too large to read, or nothing if it cannot be opened."""
+        try:
+            return self._read(path)
+        except OSError:
+            return b""
+
+    def is_file(self, path: str) -> bool:
+        self.touch((path,))
+        return self._kind(path) == "file"
+
+    def is_folder(self, path: str) -> bool:
+        self.touch((path,))
+        return self._kind(path) == "folder"
+
+    def names(self, folder: str) -> list[str]:
+        """The sorted names in a folder; none if there is no such folder."""
+        self.touch((folder + os.sep,))
+        return sorted(self._names(folder))
+
+    def files(self, folder: str) -> Iterator[str]:
+        """Every file under a folder, but for hidden folders and installed packages."""
+        for name in self.names(folder):
+            path = os.path.join(folder, name)
+            kind = self._kind(path)
+            if kind == "file":
+                yield path
+            elif kind == "folder" and self._enters(path):
+                yield from self.files(path)
+
+    def _enters(self, folder: str) -> bool:
+        name = os.path.basename(folder)
+        return not name.startswith(".") and name not in ("__pycache__", "node_modules", "site-packages")
+
+    @contextmanager
+    def track(self) -> Iterator[set[str]]:
+        """Collect every path that is read, looked for or listed. A listing ends in a separator."""
+        seen: set[str] = set()
+        self._trackers.append(seen)
+        try:
+            yield seen
+        finally:
+            self._trackers.pop()
+            self.touch(seen)
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """Record paths as read. Whoever reuses a remembered result passes what `track` saw it read."""
+        if self._trackers:
+            self._trackers[-1].update(paths)
+
+    def fingerprint(self, path: str) -> str:
+        """A string that changes whenever what `track` recorded under this path does."""
+        if path not in self._fingerprints:
+            if path.endswith(os.sep):
+                result = _digest(os.fsencode("/".join(sorted(self._names(path[:-1])))))
+            elif (result := self._kind(path)) == "file":
+                result = _digest(self.head(path))
+            self._fingerprints[path] = result
+        return self._fingerprints[path]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+class DiskTree(Tree):
+    """The files on disk, with `replaced` contents standing in for some of them."""
+
+    def __init__(self, replaced: Mapping[str, bytes] | None = None) -> None:
+        super().__init__()
+        self._replaced = replaced or {}
+        self._kinds: dict[str, str] = {}
+
+    def _read(self, path: str) -> bytes:
+        if path in self._replaced:
+            return self._replaced[path]
+        if self._kind(path) != "file":  # opening a pipe or a device could block
+            raise OSError(0, "no such file")
+        with open(path, "rb") as file:
+            return file.read(limits.FILE_BYTES + 1)
+
+    def _kind(self, path: str) -> str:
+        if path not in self._kinds:
+            self._kinds[path] = "file" if os.path.isfile(path) else "folder" if os.path.isdir(path) else ""
+        return self._kinds[path]
+
+    def _names(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except (OSError, ValueError):
+            return []
+
+    def _enters(self, folder: str) -> bool:
+        return super()._enters(folder) and not os.path.islink(folder)

@@ -1,0 +1,28 @@
+"""Numbers and lists as messages print them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+GIB = 1 << 30
+
+
+def gib(size: float) -> str:
+    return f"{size / GIB:,.1f} GiB"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Iterable[object], word: str = "or") -> str:
+    """`1, 2 or 4`."""
+    *first, last = [str(item) for item in items] or [""]
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def closest(word: str, candidates: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """What a misspelt word was probably meant to be."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word[:200], list(candidates), 1, cutoff)), None)

@@ -1,0 +1,1 @@
+"""From files to recipes. Each dialect is a mapping onto the same settings."""

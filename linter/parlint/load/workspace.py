@@ -1,0 +1,82 @@
+"""What a reader may use besides the file that it reads."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from parlint.core.cache import Cache
+from parlint.core.errors import InputError
+from parlint.core.tree import Tree, ancestors
+from parlint.load.options import Options
+from parlint.recipe.release import NEWEST, Release, bridge_release, parse_version
+
+T = TypeVar("T")
+
+
+class Workspace:
+    """One tree read under one set of options."""
+
+    def __init__(self, tree: Tree, options: Options, cache: Cache) -> None:
+        self.tree = tree
+        self.options = options
+        self.cache = cache
+        self._remembered: dict[Hashable, tuple[Any, set[str]]] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once. Each later use counts as reading the files that the first one read."""
+        if key not in self._remembered:
+            with self.tree.track() as seen:
+                self._remembered[key] = (compute(), seen)
+        result: T
+        result, seen = self._remembered[key]
+        self.tree.touch(seen)
+        return result
+
+    def bridge_root(self, path: str) -> str | None:
+        """The folder that holds the `megatron/bridge` which the file at `path` would import, if any."""
+        folder = os.path.dirname(path)
+        return self.remember(("bridge-root", folder), lambda: self._find_bridge(path))
+
+    def _find_bridge(self, path: str) -> str | None:
+        near = [os.path.join(folder, *sub) for folder in ancestors(path) for sub in ((), ("src",))]
+        named = [self.options.bridge_source] if self.options.bridge_source else []
+        for folder in near + named + installed_bridge():
+            package = os.path.join(folder, "megatron", "bridge")
+            if folder not in near:
+                self.tree.trust(package)
+            if self.tree.is_file(os.path.join(package, "training", "config.py")):
+                return folder
+        return None
+
+    def release(self, path: str) -> Release:
+        """The Bridge release that applies to a file: that of its source, else the one named."""
+        root = self.bridge_root(path)
+        if root and (found := self.remember(("release", root), lambda: self._release_of(root))):
+            return found
+        named = self.options.bridge_version
+        if named and (version := parse_version(str(named.data))):
+            return bridge_release(version, named.via)
+        return NEWEST
+
+    def _release_of(self, root: str) -> Release | None:
+        try:
+            text = self.tree.source(os.path.join(root, "megatron", "bridge", "package_info.py")).text
+        except InputError:
+            return None
+        parts = [re.search(rf"^{name} *= *(\d{{1,4}})", text, re.M) for name in ("MAJOR", "MINOR")]
+        if not parts[0] or not parts[1]:
+            return None
+        return bridge_release((int(parts[0][1]), int(parts[1][1])), "the Bridge source")
+
+
+def installed_bridge() -> list[str]:
+    """The folders on Python's path that hold Bridge. It is read as text and never imported."""
+    return [
+        folder
+        for folder in sys.path
+        if os.path.isabs(folder) and os.path.isdir(os.path.join(folder, "megatron", "bridge"))
+    ]

@@ -1,0 +1,1 @@
+"""The one resolved config that every command reads, and each quantity derived from it."""

@@ -1,0 +1,43 @@
+"""What an estimate takes for a setting that is unknown."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from parlint.core.values import Data, Unknown
+from parlint.recipe import keys, sizes
+from parlint.recipe.fields import field
+
+if TYPE_CHECKING:
+    from parlint.recipe.view import View
+
+# Where Bridge's pretraining base (`recipes/common.py`, `_pretrain_common`) differs from the class defaults.
+PRETRAINING_BASE: dict[str, Data] = {
+    keys.GBS: 32,
+    keys.MBS: 2,
+    keys.PRECISION: "bf16_mixed",
+    "optimizer.use_distributed_optimizer": True,
+    "ddp.use_distributed_optimizer": True,
+    "ddp.grad_reduce_in_fp32": True,
+    "ddp.overlap_grad_reduce": True,
+    "ddp.overlap_param_gather": True,
+    "ddp.average_in_collective": True,
+    "tokenizer.use_tokenizer_vocab_size": True,
+    "model.gradient_accumulation_fusion": True,
+}
+_BASE_LENGTH = 4096
+_NEVER = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
+
+
+def assume(view: View, key: str) -> Data | Unknown:
+    if key == keys.GPUS:
+        return sizes.min_gpus(view)
+    if key in (keys.SEQ, keys.DATA_SEQ):
+        other = view.recipe.settings.get(keys.SEQ if key == keys.DATA_SEQ else keys.DATA_SEQ)
+        return other.data if other and isinstance(other.data, int) and other.data > 0 else _BASE_LENGTH
+    if key in PRETRAINING_BASE:
+        return PRETRAINING_BASE[key]
+    if key in view.recipe.dialect.defaults:
+        return view.recipe.dialect.defaults[key]
+    known = field(key, view.release)
+    return known.default if known and key not in _NEVER else Unknown("nothing can be assumed")

@@ -1,0 +1,70 @@
+"""Short names for the settings that most code reads. Settings carry Bridge's names in every dialect."""
+
+TP = "model.tensor_model_parallel_size"
+PP = "model.pipeline_model_parallel_size"
+VPP = "model.virtual_pipeline_model_parallel_size"
+CP = "model.context_parallel_size"
+EP = "model.expert_model_parallel_size"
+ETP = "model.expert_tensor_parallel_size"
+SP = "model.sequence_parallel"
+
+LAYOUT = "model.pipeline_model_parallel_layout"
+FIRST_STAGE = "model.num_layers_in_first_pipeline_stage"
+LAST_STAGE = "model.num_layers_in_last_pipeline_stage"
+EMBEDDING_IN_SPLIT = "model.account_for_embedding_in_pipeline_split"
+LOSS_IN_SPLIT = "model.account_for_loss_in_pipeline_split"
+
+MBS = "train.micro_batch_size"
+GBS = "train.global_batch_size"
+SEQ = "model.seq_length"
+DATA_SEQ = "dataset.seq_length"
+
+LAYERS = "model.num_layers"
+HIDDEN = "model.hidden_size"
+FFN = "model.ffn_hidden_size"
+HEADS = "model.num_attention_heads"
+KV_GROUPS = "model.num_query_groups"
+HEAD_SIZE = "model.kv_channels"
+VOCAB = "model.vocab_size"
+EXPERTS = "model.num_moe_experts"
+EXPERT_FFN = "model.moe_ffn_hidden_size"
+TOP_K = "model.moe_router_topk"
+MTP = "model.mtp_num_layers"
+PATTERN = "model.hybrid_layer_pattern"
+
+RECOMPUTE = "model.recompute_granularity"
+RECOMPUTE_METHOD = "model.recompute_method"
+RECOMPUTE_LAYERS = "model.recompute_num_layers"
+RECOMPUTE_MODULES = "model.recompute_modules"
+
+# A section's own key holds its class name, or None when the section is absent.
+# `mixed_precision` may hold the name of a preset instead.
+MODEL = "model"
+DATASET = "dataset"
+PEFT = "peft"
+COMM_OVERLAP = "comm_overlap"
+PRECISION = "mixed_precision"
+
+# The context of a run, which is no part of a Bridge config.
+GPUS = "gpus"
+NODES = "nodes"
+GPUS_PER_NODE = "gpus_per_node"
+GPU = "gpu"
+GPU_MEMORY = "gpu_memory"
+MODEL_ID = "model_id"
+
+HARDWARE = (GPUS, NODES, GPUS_PER_NODE, GPU, GPU_MEMORY)
+CONTEXT = (*HARDWARE, MODEL_ID)
+
+LABELS = {
+    TP: "TP",
+    PP: "PP",
+    VPP: "VPP",
+    CP: "CP",
+    EP: "EP",
+    ETP: "ETP",
+    SP: "SP",
+    MBS: "micro batch",
+    GBS: "global batch",
+    GPUS: "GPUs",
+}

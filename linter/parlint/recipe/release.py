@@ -1,0 +1,52 @@
+"""Releases of Megatron Bridge, and the Megatron Core that each one uses."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple, TypeAlias
+
+Version: TypeAlias = tuple[int, int]
+
+# Major and minor version of Bridge: the wheels that its tables were made from.
+KNOWN: dict[Version, tuple[str, str]] = {
+    (0, 3): ("0.3.1", "0.16.1"),
+    (0, 4): ("0.4.2", "0.17.1"),
+    (0, 5): ("0.5.1", "0.18.2"),
+    (0, 6): ("0.6.2", "0.19.2"),
+    (0, 8): ("0.8.0", "0.21.0"),
+}
+
+
+def parse_version(text: str) -> Version | None:
+    match = re.match(r"v?(\d{1,4})\.(\d{1,4})", text)
+    return (int(match[1]), int(match[2])) if match else None
+
+
+class Release(NamedTuple):
+    bridge: Version
+    core: Version
+    source: str
+    """How it was chosen, such as `--bridge-version`."""
+
+    @property
+    def tables(self) -> str:
+        """The known Bridge release whose tables stand in for this one."""
+        return _nearest(self.bridge)[0]
+
+    @property
+    def seen(self) -> bool:
+        """Whether parlint has this release's own tables. If not, a field may have come or gone."""
+        return self.bridge in KNOWN
+
+
+def _nearest(bridge: Version) -> tuple[str, str]:
+    return KNOWN[max((known for known in KNOWN if known <= bridge), default=min(KNOWN))]
+
+
+def bridge_release(bridge: Version, source: str) -> Release:
+    core = parse_version(_nearest(bridge)[1])
+    assert core
+    return Release(bridge, core, source)
+
+
+NEWEST = bridge_release(max(KNOWN), "the newest known")

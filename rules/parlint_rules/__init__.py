@@ -1,0 +1,1 @@
+"""The built-in rules. They are plugins like any other and import only `parlint.api`."""
