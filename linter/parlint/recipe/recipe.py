@@ -51,6 +51,7 @@ class Recipe(NamedTuple):
         """A setting as the config leaves it, before the framework's repairs."""
         if (found := self.settings.get(key)) is not None:
             return found
+        default: Data | Unknown
         if key in self.dialect.defaults:
             default = self.dialect.defaults[key]
         elif (known := field(key, self.release)) is not None:
