@@ -1,0 +1,101 @@
+"""What each layer of a model is made of."""
+
+from __future__ import annotations
+
+from enum import Enum
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from parlint.core import limits
+from parlint.core.values import Data, Undetermined
+from parlint.recipe import keys
+from parlint.recipe.derived import derived
+from parlint.recipe.layout import pattern
+
+if TYPE_CHECKING:
+    from parlint.recipe.view import View
+
+
+class Part(str, Enum):
+    """One residual branch: a mixer of tokens, or an MLP."""
+
+    ATTENTION = "attention"
+    MLA = "latent attention"
+    MAMBA = "Mamba"
+    DELTA_NET = "linear attention"
+    MLP = "MLP"
+    MOE = "MoE"
+
+
+class Block(NamedTuple):
+    """One of `num_layers`. A layer of a hybrid pattern has only one of the two parts."""
+
+    mixer: Part | None
+    mlp: Part | None
+
+
+# `Symbols` in Core's `models/hybrid/layers/utils.py`. `*` follows `multi_latent_attention`.
+_SYMBOLS = {
+    "M": Block(Part.MAMBA, None),
+    **dict.fromkeys("GK", Block(Part.DELTA_NET, None)),
+    **dict.fromkeys("+DCHW", Block(Part.MLA, None)),
+    "-": Block(None, Part.MLP),
+    "E": Block(None, Part.MOE),
+}
+
+
+@derived
+def blocks(view: View) -> tuple[Block, ...]:
+    """The decoder's layers in order. A per-layer list of the wrong length is cut or repeated."""
+    if hybrid := pattern(view):
+        return _from_symbols(hybrid.layers, _attention(view))
+    if (layers := view[keys.LAYERS]) > limits.LAYERS:
+        raise Undetermined(keys.LAYERS, f"it is above {limits.LAYERS:,}")
+    variant = view["model.experimental_attention_variant"]
+    linear = view["model.linear_attention_freq"] if variant not in (None, "dsa") else None
+    experts = view["model.moe_layer_freq"] if view[keys.EXPERTS] else None
+    return _from_frequencies(layers, _attention(view), linear, experts)
+
+
+@derived
+def mtp_blocks(view: View) -> tuple[Block, ...]:
+    """The layers of one depth of multi-token prediction. Empty without it."""
+    if hybrid := pattern(view):
+        return _from_symbols(hybrid.mtp[0], _attention(view)) if hybrid.mtp else ()
+    return blocks(view)[-1:] if view[keys.MTP] else ()
+
+
+def _attention(view: View) -> Part:
+    return Part.MLA if view["model.multi_latent_attention"] else Part.ATTENTION
+
+
+@lru_cache(maxsize=64)
+def _from_symbols(symbols: str, attention: Part) -> tuple[Block, ...]:
+    known = {**_SYMBOLS, "*": Block(attention, None)}
+    if not 0 < len(symbols) <= limits.LAYERS:
+        raise Undetermined(keys.PATTERN, f"it has {len(symbols):,} layers")
+    if strange := sorted(set(symbols) - set(known)):
+        raise Undetermined(keys.PATTERN, f"{strange[0]!r} is not a known kind of layer")
+    return tuple(known[symbol] for symbol in symbols)
+
+
+@lru_cache(maxsize=64)
+def _from_frequencies(layers: int, attention: Part, linear: Data, experts: Data) -> tuple[Block, ...]:
+    """Core's `get_linear_attention_pattern` and `get_moe_layer_pattern`."""
+
+    def is_linear(layer: int) -> bool:
+        if isinstance(linear, tuple):
+            return bool(linear and linear[layer % len(linear)])
+        return isinstance(linear, int) and linear > 0 and (layer + 1) % linear != 0
+
+    def has_experts(layer: int) -> bool:
+        if isinstance(experts, tuple):
+            return bool(experts and experts[layer % len(experts)])
+        if isinstance(experts, int):
+            return layer % max(experts, 1) == 0
+        return experts is not None
+
+    return tuple(
+        Block(Part.DELTA_NET if is_linear(i) else attention, Part.MOE if has_experts(i) else Part.MLP)
+        for i in range(layers)
+    )
