@@ -1,0 +1,118 @@
+"""The GPU catalogue, and the hardware that a config runs on."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from parlint.core.bundled import table
+from parlint.core.wording import GIB
+from parlint.recipe import keys
+from parlint.recipe.release import Version, parse_version
+
+if TYPE_CHECKING:
+    from parlint.recipe.view import View
+
+USUAL_NODE_SIZE = 8
+
+
+class Gpu(NamedTuple):
+    """Speeds are peaks: bytes a second for one GPU in one direction, or dense operations a second."""
+
+    id: str
+    name: str
+    capacity: int
+    """The bytes that CUDA reports. The CUDA context and NCCL's buffers come out of them."""
+    compute_capability: Version | None
+    """None for a GPU that has none, or whose number is not public."""
+    node_size: int
+    nvlink_domain: int
+    """GPUs that reach each other over NVLink in a typical host: 1 without NVLink."""
+    nvlink: float
+    pcie: float
+    network: float
+    memory_speed: float
+    flops: float
+    """In 16 bits."""
+    fp8_flops: float | None
+    fp4_flops: float | None
+
+    @property
+    def rack_scale(self) -> bool:
+        """Whether NVLink reaches beyond a node."""
+        return self.nvlink_domain > self.node_size
+
+
+def _gpu(gpu_id: str, row: list[Any]) -> Gpu:
+    name, size, capability, node, domain, nvlink, pcie, network, memory, half, fp8, fp4, _ = row
+    return Gpu(
+        gpu_id,
+        name,
+        int(size * GIB),
+        parse_version(capability or ""),
+        node,
+        domain,
+        nvlink * 1e9,
+        pcie * 1e9,
+        network * 1e9,
+        memory * 1e9,
+        half * 1e12,
+        fp8 and fp8 * 1e12,
+        fp4 and fp4 * 1e12,
+    )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"nvidia|geforce|[\s_-]", "", name.lower())
+
+
+@cache
+def _by_name() -> dict[str, Gpu]:
+    rows = table("gpus")["gpus"].items()
+    return {_plain(name): _gpu(gpu_id, row) for gpu_id, row in rows for name in (gpu_id, *row[-1])}
+
+
+@lru_cache(maxsize=64)
+def find_gpu(text: str) -> Gpu | None:
+    """The GPU of that name, whatever its case and separators: `h100`, `RTX 4090`, `a100_80gb`."""
+    return _by_name().get(_plain(text))
+
+
+def gpu_names() -> list[str]:
+    return list(table("gpus")["gpus"])
+
+
+def _given(view: View, key: str) -> Any:
+    """A fact about the hardware, or None. Nothing is assumed, even in a view that assumes."""
+    view.reads.add(key)
+    value = view.recipe.value(key)
+    return value.data if value.known else None
+
+
+def gpu(view: View) -> Gpu | None:
+    """The GPU that the config names, if the catalogue has it."""
+    name = _given(view, keys.GPU)
+    return find_gpu(name) if isinstance(name, str) else None
+
+
+def capacity(view: View) -> int | None:
+    """The bytes of one GPU, if known. A given size beats the catalogue's."""
+    if (size := _given(view, keys.GPU_MEMORY)) and size > 0:
+        return int(size)
+    return named.capacity if (named := gpu(view)) else None
+
+
+def node_size(view: View) -> int:
+    """GPUs per node: as given, else as in a typical host of this GPU, else the usual 8."""
+    if (size := _given(view, keys.GPUS_PER_NODE)) and size > 0:
+        return int(size)
+    return named.node_size if (named := gpu(view)) else USUAL_NODE_SIZE
+
+
+def nvlink_domain(view: View) -> int:
+    """GPUs that reach each other over NVLink: 1 without it. An unnamed GPU has it throughout a node."""
+    named = gpu(view)
+    if named is None or (named.nvlink and named.nvlink_domain == named.node_size):
+        return node_size(view)
+    return named.nvlink_domain if named.rack_scale else min(named.nvlink_domain, node_size(view))
