@@ -1,0 +1,46 @@
+"""Finding a model's `config.json`: at a path, or in the Hugging Face cache."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from parlint.core.tree import Tree
+
+_CONFIG = "config.json"
+_ROOTS = (
+    ("HF_HUB_CACHE", ()),
+    ("HUGGINGFACE_HUB_CACHE", ()),
+    ("HF_HOME", ("hub",)),
+    ("XDG_CACHE_HOME", ("huggingface", "hub")),
+)
+
+
+def hub_cache() -> str:
+    """The folder where `huggingface_hub` keeps its downloads."""
+    named = (os.path.join(os.environ[name], *rest) for name, rest in _ROOTS if os.environ.get(name))
+    return os.path.abspath(os.path.expanduser(next(named, "~/.cache/huggingface/hub")))
+
+
+def local_config(model: str, folder: str, tree: Tree) -> str | None:
+    """The JSON file that `model` names, or the `config.json` in the folder that it names."""
+    path = os.path.normpath(os.path.join(folder, model))
+    if not path.endswith(".json"):
+        path = os.path.join(path, _CONFIG)
+    return path if tree.is_file(path) else None
+
+
+def cached_config(model: str, tree: Tree) -> str | None:
+    """The `config.json` of a downloaded model: that of `main`, else that of the first snapshot with one."""
+    if not re.fullmatch(r"[\w.-]{1,96}(/[\w.-]{1,96})?", model):
+        return None
+    root = hub_cache()
+    tree.trust(root)
+    wanted = "models--" + model.replace("/", "--").lower()
+    name = next((name for name in tree.names(root) if name.lower() == wanted), None)
+    if name is None:
+        return None
+    snapshots, main = os.path.join(root, name, "snapshots"), os.path.join(root, name, "refs", "main")
+    newest = tree.source(main).text.strip() if tree.is_file(main) else ""
+    commits = sorted(tree.names(snapshots), key=lambda commit: commit != newest)
+    return next(filter(tree.is_file, (os.path.join(snapshots, commit, _CONFIG) for commit in commits)), None)
