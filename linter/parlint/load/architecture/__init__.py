@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from parlint.core.tree import Tree
 from parlint.core.values import Origin, Value
-from parlint.load.architecture.bridge import FIELDS, model_fields
+from parlint.load.architecture.bridge import FIELDS, SHAPE, model_fields
 from parlint.load.architecture.catalogue import closest_model, from_catalogue
 from parlint.load.architecture.locate import cached_config, hub_cache, local_config
 from parlint.load.architecture.shape import EXTRAS, Shape
@@ -15,10 +15,19 @@ from parlint.load.workspace import Workspace
 from parlint.recipe.fields import field
 from parlint.recipe.release import Release
 
-__all__ = ["ARCHITECTURE_KEYS", "Architecture", "closest_model", "find_architecture", "hub_cache"]
+__all__ = [
+    "ARCHITECTURE_KEYS",
+    "SHAPE_KEYS",
+    "Architecture",
+    "closest_model",
+    "find_architecture",
+    "hub_cache",
+]
 
 ARCHITECTURE_KEYS = tuple(f"model.{name}" for name in FIELDS)
 """The settings that are unknown when the model is."""
+SHAPE_KEYS = frozenset(f"model.{name}" for name in SHAPE)
+"""Those of them that stay certain when the base recipe is unknown."""
 
 
 class Architecture(NamedTuple):

@@ -12,27 +12,31 @@ from parlint.recipe.release import Release
 # No class default can stand in for these.
 _REQUIRED = "num_layers hidden_size num_attention_heads num_query_groups vocab_size seq_length".split()  # noqa: SIM905
 
-# Every field that some bridge sets and that matters to a check or an estimate.
-FIELDS = (
-    *_REQUIRED,
-    *COMMON,
-    *"""
-    ffn_hidden_size kv_channels make_vocab_size_divisible_by add_qkv_bias qk_layernorm attention_output_gate
-    softmax_type window_size window_attn_skip_freq cp_comm_type attention_backend mtp_num_layers
-    bias_activation_fusion bias_dropout_fusion apply_rope_fusion cross_entropy_fusion_impl
-    params_dtype bf16 fp16
-    num_moe_experts moe_ffn_hidden_size moe_layer_freq moe_latent_size moe_grouped_gemm moe_permute_fusion
-    moe_token_dispatcher_type moe_flex_dispatcher_backend moe_shared_expert_intermediate_size
-    moe_shared_expert_overlap moe_shared_expert_gate moe_router_topk moe_router_num_groups
-    moe_router_group_topk moe_router_score_function moe_router_enable_expert_bias moe_router_pre_softmax
-    moe_router_dtype moe_router_load_balancing_type
+# The fields that make a model the model that it is. A recipe that changed one would train another.
+SHAPE = """
+    num_layers hidden_size num_attention_heads num_query_groups vocab_size ffn_hidden_size kv_channels
+    normalization gated_linear_unit activation_func position_embedding_type add_bias_linear add_qkv_bias
+    share_embeddings_and_output_weights qk_layernorm attention_output_gate softmax_type window_size
+    window_attn_skip_freq
+    num_moe_experts moe_ffn_hidden_size moe_layer_freq moe_latent_size moe_shared_expert_intermediate_size
+    moe_shared_expert_gate moe_router_topk moe_router_num_groups moe_router_group_topk
+    moe_router_score_function moe_router_enable_expert_bias moe_router_pre_softmax
     multi_latent_attention q_lora_rank kv_lora_rank qk_head_dim qk_pos_emb_head_dim v_head_dim
     experimental_attention_variant linear_attention_freq linear_conv_kernel_dim linear_key_head_dim
     linear_value_head_dim linear_num_key_heads linear_num_value_heads
     is_hybrid_model hybrid_layer_pattern mtp_hybrid_override_pattern
     mamba_num_heads mamba_head_dim mamba_state_dim mamba_num_groups
-    """.split(),  # noqa: SIM905
-)
+""".split()  # noqa: SIM905
+
+# The other fields that some bridge sets and that matter to a check or an estimate.
+_TUNING = """
+    seq_length mtp_num_layers make_vocab_size_divisible_by attention_dropout hidden_dropout cp_comm_type
+    attention_backend params_dtype bf16 fp16 bias_activation_fusion bias_dropout_fusion apply_rope_fusion
+    cross_entropy_loss_fusion cross_entropy_fusion_impl gradient_accumulation_fusion
+    moe_grouped_gemm moe_permute_fusion moe_token_dispatcher_type moe_flex_dispatcher_backend
+    moe_shared_expert_overlap moe_router_dtype moe_router_load_balancing_type
+""".split()  # noqa: SIM905
+FIELDS = (*SHAPE, *_TUNING)
 
 _DOUBLED_SINCE = (0, 8)
 _PLAIN_PROVIDERS = ("qwen3_5", "qwen3_5_moe")
