@@ -1,0 +1,51 @@
+"""YAML configs: Bridge, NeMo-RL, NeMo 1 with its Launcher, and NeMo 2."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from parlint.core.errors import InputError
+from parlint.core.source import Source
+from parlint.core.span import Span
+from parlint.core.values import Value
+from parlint.load.workspace import Workspace
+from parlint.load.yaml.glance import looks_like_training, may_be_training
+from parlint.recipe.recipe import Draft
+
+
+def read(source: Source, workspace: Workspace, only: str | None = None) -> list[Draft]:
+    if not may_be_training(source.text):
+        return []
+
+    from parlint.load.yaml.dialects import read_file
+
+    try:
+        drafts = read_file(source, workspace)
+    except InputError:
+        if looks_like_training(source.text):
+            raise
+        return []
+    return [draft for draft in drafts if only in (None, draft.name)]
+
+
+def read_named(
+    path: str,
+    launch: Span,
+    workspace: Workspace,
+    overrides: Sequence[tuple[str, Value]] = (),
+    base: Draft | None = None,
+) -> list[Draft]:
+    """The runs of a file that the command at `launch` names, with that command's `key=value` words.
+
+    `base` is the recipe that the command applies a Bridge override file to.
+    """
+    from parlint.load.yaml.dialects import read_launched
+
+    return read_launched(workspace.tree.source(path), launch, workspace, overrides, base)
+
+
+def launcher_config(group: str, choice: str, near: str, workspace: Workspace) -> str | None:
+    """The file that `group=choice` picks, in the NeMo Launcher around the script at `near`."""
+    from parlint.load.yaml.hydra import launcher_file
+
+    return launcher_file(group, choice, near, workspace)

@@ -1,0 +1,115 @@
+"""Bridge's own YAML: overrides of a recipe, whole configs, a bare model block, a saved run_config.yaml."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from parlint.core.values import Data, Unknown, Value
+from parlint.load.bases import start_from_base
+from parlint.load.overrides import assign, canonical
+from parlint.load.yaml.bridge_keys import bare_key, check_keys
+from parlint.load.yaml.objects import MAPPING, flatten, target
+from parlint.load.yaml.reading import Reading
+from parlint.recipe import keys
+from parlint.recipe.dialect import bridge_dialect
+from parlint.recipe.fields import bridge_fields
+from parlint.recipe.recipe import Draft
+from parlint.yaml.config import Config
+
+DIALECT = bridge_dialect("bridge-yaml")
+
+_SHAPE = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
+# Keys under `recipe:` that the training script takes for itself.
+_NOT_ARGUMENTS = ("name", "step_func", "dataset")
+
+
+def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
+    """`bare`: the file is the model block alone."""
+    workspace = reading.workspace
+    based = base.child(reading.span, None, DIALECT) if base else _start_from_recipe(reading)
+    draft = based or Draft(reading.span, None, DIALECT, workspace.release(reading.source.path))
+    draft.span = reading.span
+    if based:
+        inherited = based.recipe()
+        reading.config = Config(reading.config.root, lambda key: inherited.value(key).data)
+    reading.apply_set({})
+
+    spellings = _assign_all(reading, draft, bare_key if bare else str, keeps_missing=based is not None)
+    if model_id := _model_id(reading, draft):
+        draft.settings[keys.MODEL_ID] = model_id
+    if reading.orphan:
+        draft.gaps[""] = "a parent file was not found"
+    if not based and not all(key in draft.settings for key in _SHAPE):
+        draft.gaps.setdefault("", "the file overrides a recipe that it does not name")
+        draft.wants_architecture = True
+    _set_cluster(reading, draft)
+    if not target(reading.config, ""):  # a saved config holds the fields of whichever release wrote it
+        draft.remarks += check_keys(reading, draft.release, bare=bare)
+
+    def spell(key: str) -> str | None:
+        if key in keys.CONTEXT or (bare and bare_key(key.partition(".")[2]) != key):
+            return None
+        return spellings.get(key) or (key.partition(".")[2] if bare else key)
+
+    draft.editor = reading.editor(spell)
+    return draft
+
+
+def _start_from_recipe(reading: Reading) -> Draft | None:
+    named = reading.value("recipe._target_", "recipe.name")
+    arguments = {
+        key.removeprefix("recipe."): reading.place(node, data, key)
+        for key, node, data in flatten(reading.config, "recipe")
+        if key.count(".") == 1 and key.removeprefix("recipe.") not in _NOT_ARGUMENTS
+    }
+    return start_from_base(reading.source, reading.workspace, DIALECT, named, arguments)
+
+
+def _assign_all(
+    reading: Reading, draft: Draft, setting: Callable[[str], str], *, keeps_missing: bool
+) -> dict[str, str]:
+    """Apply the file to the draft. Gives the key of each setting that the file spells in its own way."""
+    fields = bridge_fields(draft.release)
+    spellings = {}
+    for name, node, data in flatten(reading.config):
+        key = canonical(setting(name))
+        if key.partition(".")[0] not in fields or key == "model.transformer":
+            continue
+        if node.content == "???" and keeps_missing:
+            continue
+        if reading.config.entries(name) or data is MAPPING:
+            data = _as_object(draft, key, data)
+            if data is None:
+                continue
+        elif isinstance(data, Unknown) and "." not in key and key != keys.PRECISION:
+            draft.clear(key)
+            draft.gaps[key] = data.reason
+        if key != name:
+            spellings[key] = name
+        assign(draft, key, reading.place(node, data, spellings.get(key, "")))
+    return spellings
+
+
+def _as_object(draft: Draft, key: str, name: Data | Unknown) -> Data | Unknown:
+    """What a mapping makes of its own key. None: it only changes fields of the object that is there."""
+    present = key in draft.settings and draft.settings[key].data is not None
+    if name is MAPPING:
+        return None if present or "." not in key else name
+    if key == keys.LAYOUT:
+        return Unknown("it is a saved object")
+    if "." not in key:
+        draft.clear(key)  # Bridge builds a new object, whose other fields take their defaults
+    return name
+
+
+def _model_id(reading: Reading, draft: Draft) -> Value | None:
+    for key in ("model.hf_model_id", "model.extra_checkpoint_metadata.hf_model_id"):
+        if (value := draft.settings.get(key)) and isinstance(value.data, str):
+            return value._replace(spelling=value.spelling or key)
+    return None
+
+
+def _set_cluster(reading: Reading, draft: Draft) -> None:
+    """Nemotron's launcher keeps the size of the job under `run`."""
+    per_node = reading.count("run.env.nproc_per_node", "run.env.gpus_per_node", "run.nproc_per_node")
+    reading.set_cluster(draft, reading.count("run.env.nodes"), per_node)

@@ -1,0 +1,121 @@
+"""Telling Bridge's keys from other YAML, and finding the ones that Bridge would drop."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from parlint.core.findings import Finding
+from parlint.core.wording import closest
+from parlint.load.overrides import is_bridge_key, unknown_key
+from parlint.load.yaml.misspelt import with_rename
+from parlint.load.yaml.objects import target
+from parlint.load.yaml.reading import Reading
+from parlint.recipe import keys
+from parlint.recipe.fields import bridge_fields
+from parlint.recipe.release import KNOWN, NEWEST, Release, bridge_release
+from parlint.yaml.nodes import Node
+
+# Names that other trainers do not use, loose enough to survive a slip of the finger.
+_MEGATRON = re.compile(
+    r"_model_par|context_par|sequence_par|^recompute_|^moe_|^num_moe_|^num_query_groups|^hf_model_id"
+    r"|^(global|micro)_batch_size|^train_iters|^use_distributed_optimizer|^use_megatron_fsdp"
+)
+_SHAPE = {key.partition(".")[2] for key in (keys.LAYERS, keys.HIDDEN, keys.HEADS)}
+_BATCH = {key.partition(".")[2]: key for key in (keys.MBS, keys.GBS)}
+# Sections whose classes are Bridge's own. The others are often a user's, or built by their script.
+_CLOSED = ("model", "train", "optimizer", "scheduler", "ddp", "dist", "comm_overlap", "mixed_precision")
+_MOST_REPORTED = 50
+
+
+def bare_key(name: str) -> str:
+    """The setting that a key of a bare model block stands for."""
+    return _BATCH.get(name) or f"model.{name}"
+
+
+def is_bridge(root: Node, *, has_base: bool) -> bool:
+    """Whether the sections and their keys are mostly Bridge's, and something sets them apart as such."""
+    fields = bridge_fields(NEWEST)
+    sections = {name: node for name, node in root.entries.items() if name in fields}
+    names = [f"{section}.{name}" for section, node in sections.items() for name in node.entries]
+    names += [f"model.{name}" for name in (root.find("model.transformer") or Node(None, root.span)).entries]
+    if has_base:
+        return any(name in fields for name in names) or "mixed_precision" in sections or _telling(names)
+    others = [name for name, node in root.entries.items() if name not in fields and node.entries]
+    lengths = {keys.SEQ, keys.DATA_SEQ}.intersection(names) and all(name in fields for name in names)
+    return len(others) <= len(sections) + 1 and bool(_telling(names) or lengths) and _mostly_known(names, 0.6)
+
+
+def is_model_block(root: Node) -> bool:
+    names = [bare_key(name) for name in root.entries if not name.startswith("_")]
+    return _telling(names) and _mostly_known(names, 0.8)
+
+
+def _telling(names: list[str]) -> bool:
+    leaves = {name.partition(".")[2] for name in names}
+    return leaves >= _SHAPE or any(map(_MEGATRON.search, leaves))
+
+
+def _mostly_known(names: list[str], share: float) -> bool:
+    fields = bridge_fields(NEWEST)
+    strange = [name for name in names if name not in fields and not _MEGATRON.search(name.partition(".")[2])]
+    return len(strange) <= max((1 - share) * len(names), 1 if len(names) > 1 else 0)
+
+
+def check_keys(reading: Reading, release: Release, *, bare: bool) -> list[Finding]:
+    """A finding for each key of this file that Bridge would drop with no more than a line in its log."""
+    findings = []
+    for key, node in _written(reading, bare=bare):
+        if _exists(key, release) or _is_variable(reading, key, node):
+            continue
+        finding = unknown_key(key, node.key or node.span, release)
+        if len(finding.blame) > 1 or _is_closed(reading, key):
+            findings.append(with_rename(finding, key, node, reading, prefix="model." if bare else ""))
+        if len(findings) == _MOST_REPORTED:
+            break
+    return findings
+
+
+def _written(reading: Reading, *, bare: bool) -> Iterator[tuple[str, Node]]:
+    for name, node in reading.own.entries.items():
+        if name.startswith("_") or name in ("defaults", "recipe", "run"):
+            continue
+        if bare:
+            yield bare_key(name), node
+        elif name not in bridge_fields(NEWEST):
+            if _is_astray(name, node):
+                yield name, node
+        elif target(reading.config, name).startswith("megatron.") or not target(reading.config, name):
+            children = node.without("transformer").entries
+            if name == "model" and "transformer" in node.entries:
+                children = node.entries["transformer"].entries | children
+            yield from ((f"{name}.{key}", child) for key, child in children.items() if key[:1] != "_")
+
+
+def _is_astray(name: str, node: Node) -> bool:
+    """Whether a top-level key is a misspelt section or a misplaced field, and not the script's own."""
+    fields = bridge_fields(NEWEST)
+    if not node.entries:
+        return name in fields or bool(_MEGATRON.search(name)) or bare_key(name) == keys.SEQ
+    section = closest(name, (key for key in fields if "." not in key), 0.7)
+    return all(f"{section}.{child}" in fields for child in node.entries)
+
+
+def _exists(key: str, release: Release) -> bool:
+    """Unless the release is certain, a field of any release will do."""
+    if "." in key and key.partition(".")[2] in ("teacher", "kd_config"):
+        return True
+    if release is not NEWEST and release.seen:
+        return is_bridge_key(key, release)
+    return any(is_bridge_key(key, bridge_release(version, "")) for version in sorted(KNOWN, reverse=True))
+
+
+def _is_variable(reading: Reading, key: str, node: Node) -> bool:
+    """Whether other keys take their values from this one, which is reason enough for it to be there."""
+    name = re.escape(key.rpartition(".")[2])
+    anchored = "." not in key and (node.shared or any(child.shared for child in node.entries.values()))
+    return anchored or re.search(rf"\$\{{[\w.]*\b{name}[.}}]", reading.source.text) is not None
+
+
+def _is_closed(reading: Reading, key: str) -> bool:
+    return key.partition(".")[0] in _CLOSED or "." not in key

@@ -1,0 +1,106 @@
+"""`defaults:` as NeMo-RL and Nemotron mean it: the paths of parent files."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from parlint.core import limits
+from parlint.core.errors import InputError
+from parlint.core.findings import Finding
+from parlint.core.tree import beside, inside
+from parlint.load.workspace import Workspace
+from parlint.yaml.compose import compose
+from parlint.yaml.nodes import Document, Duplicate, Node, merge
+
+FILES = 100
+"""Parents of one config, counting each time that one is named."""
+
+
+class Family(NamedTuple):
+    """A file merged over its parents."""
+
+    root: Node
+    parents: list[str]
+    missing: list[Finding]
+    duplicates: list[Duplicate]
+
+
+class Parents:
+    """Opens the files that one config builds on, within limits."""
+
+    def __init__(self, workspace: Workspace, root: Node) -> None:
+        self.workspace = workspace
+        self._budget = limits.Budget(FILES, "parent files", root.span)
+
+    def open(self, path: str, named: Node, chain: tuple[str, ...]) -> Document:
+        if path in chain:
+            names = " -> ".join(map(os.path.basename, (*chain, path)))
+            raise InputError(f"the file inherits from itself: {names}", named.span)
+        if len(chain) > limits.INHERITANCE_DEPTH:
+            raise InputError(f"it inherits through more than {limits.INHERITANCE_DEPTH} files", named.span)
+        self._budget.spend()
+        return self.workspace.remember(("yaml", path), lambda: compose(self.workspace.tree.source(path)))
+
+
+def names_paths(defaults: Node) -> bool:
+    """Whether `defaults:` lists files, and not Hydra's groups."""
+    return all(isinstance(item.content, str) for item in _items(defaults))
+
+
+def inherit(path: str, document: Document, workspace: Workspace) -> Family:
+    return _inherit(document, Parents(workspace, document.root), (path,))
+
+
+def _inherit(document: Document, parents: Parents, chain: tuple[str, ...]) -> Family:
+    """Later parents win, and the file, which is the last of `chain`, wins over them all."""
+    own = document.root
+    family = Family(own._replace(content={}), [], [], list(document.duplicates))
+    root = family.root
+    defaults = own.entries.get("defaults")
+    for item in _items(defaults) if defaults and names_paths(defaults) else ():
+        if item.content == "_self_":
+            continue
+        if (path := _locate(str(item.content), chain[-1], parents.workspace)) is None:
+            family.missing.append(parent_not_found(str(item.content), item))
+            continue
+        parent = _inherit(parents.open(path, item, chain), parents, (*chain, path))
+        root = merge(root, parent.root)
+        family.parents.append(path)
+        family.missing.extend(parent.missing)
+        family.duplicates.extend(parent.duplicates)
+    replaced = [name for name, node in own.entries.items() if _overrides(node)]
+    sections = {name: own.entries[name].without("_override_") for name in replaced}
+    own = own._replace(content=own.entries | sections).without("defaults")
+    return family._replace(root=merge(root.without(*replaced), own))
+
+
+def parent_not_found(name: str, node: Node) -> Finding:
+    return Finding(
+        f"parent not found: {name}, so what it sets is unknown",
+        help="correct the path; if it exists only elsewhere, as in a container, map it with path-map",
+        span=node.span,
+        rule="missing-base",
+    )
+
+
+def _items(defaults: Node) -> list[Node]:
+    return defaults.content if isinstance(defaults.content, list) else [defaults]
+
+
+def _overrides(section: Node) -> bool:
+    flag = section.entries.get("_override_")
+    return flag is not None and flag.content is True
+
+
+def _locate(name: str, child: str, workspace: Workspace) -> str | None:
+    paths = [beside(child, name)]
+    for prefix, folder in workspace.options.path_map:
+        written, prefix = os.path.normpath(name), os.path.normpath(prefix)
+        if inside(written, prefix):
+            paths.insert(0, os.path.normpath(os.path.join(folder, written[len(prefix) :].lstrip(os.sep))))
+    for path in paths:
+        for candidate in (path,) if path.endswith((".yaml", ".yml")) else (f"{path}.yaml", f"{path}.yml"):
+            if workspace.tree.is_file(candidate):
+                return candidate
+    return None

@@ -1,0 +1,50 @@
+"""`_target_` nodes, read as data. Nothing that they name is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from parlint.core import limits
+from parlint.core.errors import InputError
+from parlint.core.values import Data, Unknown
+from parlint.yaml.config import Config
+from parlint.yaml.nodes import Node
+
+MAPPING = Unknown("it holds a mapping")
+"""Stands for a mapping that names no class."""
+
+_ENUMS = {"AttnBackend": ("flash", "fused", "unfused", "local", "auto")}
+
+
+def target(config: Config, key: str) -> str:
+    """The dotted path of the class or function that the mapping at a key names, or nothing."""
+    name = config.get(f"{key}._target_" if key else "_target_")
+    return name if isinstance(name, str) else ""
+
+
+def flatten(config: Config, key: str = "") -> Iterator[tuple[str, Node, Data | Unknown]]:
+    """The keys under `key`, each object before its fields. An object's value is its bare name."""
+    for name, node in config.entries(key).items():
+        if name.startswith("_") or "." in name:
+            continue
+        path = f"{key}.{name}" if key else name
+        if path.count(".") > limits.NESTING:
+            raise InputError(f"{name} is an interpolation of a mapping that holds it", node.span)
+        if entries := config.entries(path):
+            yield path, node, _object(config, path, entries)
+            yield from flatten(config, path)
+        else:
+            yield path, node, MAPPING if isinstance(node.content, dict) else config.get(path)
+
+
+def _object(config: Config, key: str, entries: dict[str, Node]) -> Data | Unknown:
+    name = target(config, key).rpartition(".")[2]
+    if "_args_" not in entries or "_partial_" in entries:
+        return name or MAPPING
+    if isinstance(member := config.get(f"{key}._name_"), str):
+        return member
+    members = {(number,): member for number, member in enumerate(_ENUMS.get(name, ()), 1)}
+    arguments = config.get(f"{key}._args_")
+    return next(
+        (member for given, member in members.items() if given == arguments), Unknown(f"it is a {name}")
+    )
