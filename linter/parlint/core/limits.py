@@ -12,6 +12,7 @@ STRING_LENGTH = 1 << 20
 SEQUENCE_LENGTH = 100_000
 INTEGER = 1 << 63
 LAYERS = 10_000
+SIZE = 1 << 40  # any other size, such as a width or a batch
 GPUS = 1 << 24
 
 

@@ -14,10 +14,12 @@ Data: TypeAlias = "bool | int | float | str | tuple[Data, ...] | None"
 class Unknown:
     """Something parlint cannot work out. It has no truth value, so nothing can guess by accident."""
 
-    __slots__ = ("reason",)
+    __slots__ = ("likely", "reason")
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, likely: tuple[Data] | None = None) -> None:
         self.reason = reason
+        self.likely = likely
+        """What an estimate may assume instead, in a tuple of one."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError(f"an unknown value was tested for truth: {self.reason}")

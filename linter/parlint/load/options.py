@@ -8,8 +8,11 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from parlint.core import limits
+from parlint.core.tree import inside
 from parlint.core.values import Data, Value
 from parlint.recipe import keys
+from parlint.recipe.gpus import find_gpu, gpu_names
+from parlint.recipe.release import KNOWN, NEWEST, parse_version
 
 RECIPE = "recipe"
 
@@ -30,11 +33,16 @@ def _memory(text: str) -> int:
 
 
 def _gpu(text: str) -> str:
-    from parlint.recipe.gpus import find_gpu, gpu_names
-
     if (gpu := find_gpu(text)) is None:
         raise ValueError(f"unknown GPU {text!r}; give gpu-memory, or one of {', '.join(gpu_names())}")
     return gpu.id
+
+
+def bridge_version(text: str, via: str) -> Value:
+    version = parse_version(text)
+    if version is None or version < min(KNOWN):
+        raise ValueError(f"expected a Bridge release from 0.3 on, such as {NEWEST.tables}, got {text!r}")
+    return Value(text, via=via)
 
 
 # The word in a flag, a comment or the settings: the key that it sets, and how to read it.
@@ -58,7 +66,7 @@ class Layer(NamedTuple):
 
 def matches(path: str, folder: str, pattern: str) -> bool:
     """Whether a glob written in `folder` covers `path`. One without a slash matches at any depth."""
-    if not path.startswith(folder):
+    if not inside(path, folder):
         return False
     relative = "/" + path[len(folder) :].replace("\\", "/").lstrip("/")
     pattern = pattern.removeprefix("./").rstrip("/")
@@ -78,6 +86,8 @@ class Options(NamedTuple):
     bridge_version: Value | None = None
     bridge_source: str | None = None
     """A folder that holds `megatron/bridge`."""
+    bridge_source_trusted: bool = True
+    """False when a file under review named it, which must not reach outside its tree."""
     path_map: tuple[tuple[str, str], ...] = ()
     """Prefixes of parent paths that exist only elsewhere, as in a container, and their local folders."""
 

@@ -43,10 +43,11 @@ class Workspace:
 
     def _find_bridge(self, path: str) -> str | None:
         near = [os.path.join(folder, *sub) for folder in ancestors(path) for sub in ((), ("src",))]
-        named = [self.options.bridge_source] if self.options.bridge_source else []
+        source = self.options.bridge_source
+        named = [source, os.path.join(source, "src")] if source else []
         for folder in near + named + installed_bridge():
             package = os.path.join(folder, "megatron", "bridge")
-            if folder not in near:
+            if folder not in near and (folder not in named or self.options.bridge_source_trusted):
                 self.tree.trust(package)
             if self.tree.is_file(os.path.join(package, "training", "config.py")):
                 return folder

@@ -68,3 +68,16 @@ LABELS = {
     GBS: "global batch",
     GPUS: "GPUs",
 }
+
+# What describes a run at a glance, in reading order.
+MAIN = (
+    *(TP, PP, VPP, CP, EP, ETP, SP, LAYOUT, FIRST_STAGE, LAST_STAGE, EMBEDDING_IN_SPLIT, LOSS_IN_SPLIT),
+    *(MBS, GBS, SEQ, DATA_SEQ, RECOMPUTE, RECOMPUTE_METHOD, RECOMPUTE_LAYERS, RECOMPUTE_MODULES),
+    *(PRECISION, PEFT, "optimizer.use_distributed_optimizer"),
+    *(LAYERS, HIDDEN, FFN, HEADS, KV_GROUPS, VOCAB, EXPERTS, MTP),
+)
+
+
+def is_setting(key: str) -> bool:
+    """False for context, for facts about a model, and for the class names of sections."""
+    return ("." in key and not key.startswith("architecture.")) or key in (PRECISION, PEFT)

@@ -90,6 +90,8 @@ class Draft:
         self.remarks: list[Finding] = []
         self.products: list[Product] = []
         self.editor: Editor | None = None
+        self.applied: set[str] = set()
+        """The keys of `--set` that the reader has applied itself."""
         self.wants_architecture = False
         """Whether the architecture of `model_id` is still to be filled in beneath `settings`."""
 

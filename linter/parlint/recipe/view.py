@@ -65,7 +65,8 @@ class View:
         if not self.assuming:
             raise Undetermined(key, reason)
         if key not in self.assumed:
-            guess = assume(self, key)
+            data = self.recipe.value(key).data
+            guess = data.likely[0] if isinstance(data, Unknown) and data.likely else assume(self, key)
             if isinstance(guess, Unknown):
                 raise Undetermined(key, reason)
             self.assumed[key] = guess

@@ -1,0 +1,145 @@
+"""Report what Megatron would refuse, and what wastes memory or time.
+
+examples:
+  parlint check                                     everything here that git does not ignore
+  parlint check run.yaml --gpus 64 --gpu h100
+  parlint check overrides.yaml --recipe qwen3_8b_pretrain_config
+  parlint check --write-baseline                    accept today's findings, and fail only on new ones
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from parlint.cli import common
+from parlint.core.findings import Severity
+from parlint.core.paths import shown
+from parlint.core.wording import count
+from parlint.engine import baseline
+from parlint.engine.batch import Summary, check_files, diagnostics_of, summarise
+from parlint.engine.check import FileReport
+from parlint.engine.diagnostics import Diagnostic, merge
+from parlint.engine.selection import Selection
+from parlint.load.project import Project
+from parlint.load.targets import Target, Targets, expand
+from parlint.report.findings import print_brief, print_finding, print_summary
+from parlint.report.json_output import check_json, print_json
+from parlint.report.screen import Screen, progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("targets", metavar="TARGET", nargs="*", help=f"{common.TARGET_HELP}; default: .")
+    common.add_format(parser, "concise", "sarif", "github", "gitlab")
+    parser.add_argument(
+        "--dependents",
+        action="store_true",
+        help="also check the repository's files that build on the targets",
+    )
+    parser.add_argument(
+        "--force-exclude", action="store_true", help="apply the settings' `exclude` to named files too"
+    )
+    common.add_selection(parser)
+    group = parser.add_argument_group("fixes and old findings")
+    group.add_argument("--fix", action="store_true", help="apply the fixes that keep the experiment the same")
+    group.add_argument("--unsafe-fixes", action="store_true", help="let --fix change a size or a batch too")
+    group.add_argument("--diff", action="store_true", help="print what --fix would do, and write nothing")
+    group.add_argument("--baseline", metavar="FILE", help=f"default: {baseline.DEFAULT_NAME}, if it exists")
+    group.add_argument("--write-baseline", action="store_true", help="record these findings in the baseline")
+    group.add_argument("--no-baseline", action="store_true", help="report the baseline's findings too")
+    common.add_context(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    selection = common.selection_from(arguments)
+    targets, project, reports = _check(arguments, selection)
+    extras = []
+    if arguments.fix or arguments.diff:
+        from parlint.cli import fixing
+
+        fixes = fixing.find_fixes(targets, reports, selection, arguments.unsafe_fixes)
+        if arguments.diff:
+            return fixing.preview(fixes, arguments.format)
+        if fixes:
+            extras.append(fixing.apply(fixes))
+            targets, project, reports = _check(arguments, selection)
+
+    found = diagnostics_of(reports)
+    named = arguments.baseline and os.path.abspath(arguments.baseline)
+    path = named or project.baseline or baseline.default_baseline(_home(targets, project))
+    if arguments.write_baseline:
+        size = baseline.write_baseline(path, found, (report.path for report in reports))
+        extras.append(f"Wrote {count(size, 'finding')} to {shown(path)}.")
+    fresh = found
+    if not arguments.no_baseline and (named or project.baseline or os.path.exists(path)):
+        fresh = baseline.new_findings(found, baseline.read_baseline(path), path)
+    if (hidden := len(found) - len(fresh)) and not arguments.write_baseline:
+        extras.append(f"{shown(path)} hides {count(hidden, 'finding')}; --no-baseline shows them.")
+
+    diagnostics = merge(fresh)
+    if any(item.rule == "out-of-memory" and item.severity is not Severity.NOTE for item in diagnostics):
+        from parlint.cli.ways_out import with_ways_out
+
+        diagnostics = with_ways_out(diagnostics, targets)
+    if not arguments.fix:
+        extras += _fixable(diagnostics)
+    _print(arguments.format, diagnostics, summarise(reports), hidden, extras)
+    return common.exit_status(diagnostics, arguments.fail_on or project.fail_on)
+
+
+def _check(
+    arguments: argparse.Namespace, selection: Selection
+) -> tuple[list[Target], Project, list[FileReport]]:
+    reader = Targets(common.setup_from(arguments))
+    targets = reader.files(arguments.targets or ["."])
+    named = [target.path for target in targets if target.path and target.loader is reader.disk]
+    if arguments.force_exclude:
+        targets = [
+            target for target in targets if not target.loader.project(target.path).excludes(target.path)
+        ]
+    top = os.path.commonpath([os.path.dirname(path) for path in named] or [os.getcwd()])
+    with progress_bar("Checking") as progress:
+        reports = check_files(targets, selection, progress)
+        if arguments.dependents and named:
+            from parlint.core.git import repository_root
+            from parlint.engine.dependents import possible_dependents
+
+            files = expand(Target(reader.disk, repository_root(top) or os.getcwd()))
+            others = possible_dependents(named, files)
+            for target, report in zip(others, check_files(others, selection, progress), strict=True):
+                if report.builds_on(named):
+                    targets.append(target)
+                    reports.append(report)
+    return targets, reader.disk.project(os.path.join(top, "-")), reports
+
+
+def _home(targets: list[Target], project: Project) -> str:
+    """The folder from which to look for a baseline."""
+    from parlint.core.tree import inside
+
+    folder = os.path.dirname(project.path) or os.getcwd()
+    outside = [target.path for target in targets if target.path and not inside(target.path, folder)]
+    return os.path.commonpath([os.path.dirname(path) for path in outside]) if outside else folder
+
+
+def _fixable(diagnostics: list[Diagnostic]) -> list[str]:
+    fixes = [item.safe for item in diagnostics if item.edits and not item.revision]
+    safe, unsafe = sum(fixes), len(fixes) - sum(fixes)
+    offers = [f"{safe} with --fix"] * bool(safe) + [f"{unsafe} with --fix --unsafe-fixes"] * bool(unsafe)
+    return [f"Fixable: {', '.join(offers)}; --diff previews."] if fixes else []
+
+
+def _print(
+    form: str, diagnostics: list[Diagnostic], summary: Summary, hidden: int, extras: list[str]
+) -> None:
+    if form == "json":
+        print_json(check_json(diagnostics, summary, hidden))
+    elif form in ("text", "concise"):
+        with Screen() as screen:
+            for item in diagnostics:
+                (print_finding if form == "text" else print_brief)(screen, item)
+            print_summary(screen, diagnostics, summary, extras)
+    else:
+        from parlint.report.ci import print_for_ci
+
+        print_for_ci(form, diagnostics, summary)

@@ -1,0 +1,1 @@
+"""Running rules over recipes, and everything between a finding and its report."""

@@ -1,0 +1,131 @@
+"""Checking one file."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from parlint.core.errors import InputError, Skipped, UsageError
+from parlint.core.findings import Finding
+from parlint.core.span import Span
+from parlint.engine.diagnostics import Diagnostic
+from parlint.engine.ignores import Ignore, ignores_in, silencing
+from parlint.engine.locate import about_file, locate
+from parlint.engine.run import crash, run_rules
+from parlint.engine.selection import RuleSet, Selection, no_such_rule, select_rules
+from parlint.load.loader import Loader
+from parlint.load.targets import Target
+from parlint.recipe.recipe import Recipe
+
+
+class Checked(NamedTuple):
+    """What the rules made of one config."""
+
+    diagnostics: list[Diagnostic]
+    unknown: dict[str, str]
+    stopped: set[str]
+    used: list[Ignore]
+
+
+class FileReport(NamedTuple):
+    path: str
+    diagnostics: list[Diagnostic]
+    """Each for one config."""
+    unknown: list[dict[str, str]]
+    """For each config, the settings that stopped a check, with the reason."""
+    skipped: str
+    """Why a file that describes a run has no config."""
+    used: list[Ignore]
+    """The comments, in any file, that silenced a finding."""
+    stale: list[tuple[Ignore, Diagnostic]]
+    """The comments in this file that silenced nothing in it. Another file may still use them."""
+    depends: list[str]
+
+    def builds_on(self, paths: list[str]) -> bool:
+        return bool(self.unknown or self.diagnostics) and not set(paths).isdisjoint(self.depends)
+
+    @classmethod
+    def from_json(cls, row: list[Any]) -> FileReport:
+        path, diagnostics, unknown, skipped, used, stale, depends = row
+        return cls(
+            path,
+            [Diagnostic.from_json(item) for item in diagnostics],
+            unknown,
+            skipped,
+            [Ignore(Span(*span), rule) for span, rule in used],
+            [(Ignore(Span(*span), rule), Diagnostic.from_json(item)) for (span, rule), item in stale],
+            depends,
+        )
+
+
+def rules_for(loader: Loader, path: str, selection: Selection | None = None) -> RuleSet:
+    return select_rules(loader.project(path), selection or Selection(), path)
+
+
+def check_recipe(recipe: Recipe, loader: Loader, rules: RuleSet) -> Checked:
+    """The findings of one config, placed, with the project's severities and without the silenced ones."""
+    outcome = run_rules(recipe, rules.rules)
+    checked = Checked([], outcome.unknown, outcome.stopped, [])
+    for finding, reads in zip(outcome.findings, outcome.reads, strict=True):
+        item = locate(finding, reads, recipe, loader.workspace(recipe.path))
+        spans = [item.place.span, *(place.span for place in item.related), recipe.span, Span(recipe.path)]
+        if comments := silencing(item.rule, spans, loader.tree):
+            checked.used.extend(comments)
+        elif item not in checked.diagnostics:
+            checked.diagnostics.append(item._replace(severity=rules.severity.get(item.rule, item.severity)))
+    return checked
+
+
+def check_file(target: Target, selection: Selection) -> FileReport:
+    loader, path = target.loader, target.path or target.label
+    rules = rules_for(loader, path, selection)
+    results: list[Checked] = []
+    problems: list[Finding] = []
+    skipped = ""
+    with loader.tree.track() as seen:
+        try:
+            results = [
+                check_recipe(recipe, loader, rules) for recipe in loader.load(target.path, target.name)
+            ]
+        except Skipped as reason:
+            skipped = str(reason)
+        except InputError as error:
+            skipped = "unreadable"
+            problems.append(Finding(error.message, span=error.span, rule="unreadable-config"))
+        except UsageError:
+            raise
+        except Exception as error:  # a crash costs only this file
+            skipped = "unreadable"
+            problems.append(crash("reading this file", error))
+        diagnostics = [item for result in results for item in result.diagnostics]
+        used = [comment for result in results for comment in result.used]
+        stale = []
+        if results and os.path.isabs(path):
+            settled = {rule.name for rule in rules.rules}.difference(*(result.stopped for result in results))
+            for comment in ignores_in(loader.tree.source(path)):
+                if mistake := _mistake(comment):
+                    problems.append(Finding(mistake, span=comment.span, rule="invalid-comment"))
+                elif comment not in used and comment.rule in settled and not target.name:
+                    message = f"{comment.rule} finds nothing here"
+                    unused = Finding(
+                        message, help="remove the comment", span=comment.span, rule="unused-ignore"
+                    )
+                    stale += [(comment, item) for item in _about_file([unused], target, rules)]
+        diagnostics += _about_file(problems, target, rules)
+    unknown = [result.unknown for result in results]
+    return FileReport(path, diagnostics, unknown, skipped, used, stale, sorted(seen))
+
+
+def _mistake(comment: Ignore) -> str | None:
+    return no_such_rule(comment.rule) if comment.rule else "name the rule to ignore: ignore[rule-name]"
+
+
+def _about_file(findings: list[Finding], target: Target, rules: RuleSet) -> list[Diagnostic]:
+    tree, path = target.loader.tree, target.path or target.label
+    severity = {rule.name: rules.severity.get(rule.name, rule.severity) for rule in rules.rules}
+    return [
+        about_file(finding._replace(severity=severity[finding.rule]), path, tree)
+        for finding in findings
+        if finding.rule in severity
+        and not silencing(finding.rule, [finding.span or Span(path), Span(path)], tree)
+    ]

@@ -1,0 +1,59 @@
+"""Finding rules. Only installed packages are loaded, never a path that a checked repository names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from types import ModuleType
+
+from parlint.api import Rule
+from parlint.core.cache import code_fingerprint
+from parlint.core.errors import UsageError
+
+GROUP = "parlint.rules"
+
+
+@cache
+def _plugins() -> list[str]:
+    return sorted({point.module for point in entry_points(group=GROUP)})
+
+
+def plugins_fingerprint() -> str:
+    """Changes when a plugin is added, removed or upgraded. It imports none of them."""
+    specs = (find_spec(name.partition(".")[0]) for name in _plugins())
+    places = (
+        place for spec in specs if spec for place in spec.submodule_search_locations or [spec.origin or ""]
+    )
+    return " ".join([*_plugins(), *(code_fingerprint(place) for place in places if place)])
+
+
+def _modules(name: str) -> Iterator[ModuleType]:
+    module = import_module(name)
+    yield module
+    for folder in getattr(module, "__path__", ()):
+        for entry in sorted(os.listdir(folder)):
+            stem = entry.removesuffix(".py")
+            is_module = stem != entry or os.path.isfile(os.path.join(folder, entry, "__init__.py"))
+            if is_module and not entry.startswith(("__", ".")):
+                yield from _modules(f"{name}.{stem}")
+
+
+@cache
+def load_rules() -> list[Rule]:
+    """Every rule in the modules and packages that entry points name, sorted by name."""
+    rules: dict[str, Rule] = {}
+    for plugin in _plugins():
+        try:
+            found = [item for module in _modules(plugin) for item in vars(module).values()]
+        except Exception as error:
+            raise UsageError(f"the plugin {plugin} cannot be loaded: {error!r}") from None
+        for rule in found:
+            if isinstance(rule, Rule) and rules.setdefault(rule.name, rule) is not rule:
+                raise UsageError(f"the plugin {plugin} defines a second rule named {rule.name}")
+    if not rules:
+        raise UsageError("no rules are installed; reinstall parlint with pip")
+    return [rules[name] for name in sorted(rules)]

@@ -1,0 +1,46 @@
+"""Choosing the reader for a file."""
+
+from __future__ import annotations
+
+import os
+import re
+from importlib import import_module
+
+from parlint.core.errors import InputError
+from parlint.load.finish import finish
+from parlint.load.workspace import Workspace
+from parlint.recipe.recipe import Draft, Recipe
+
+READERS = {
+    ".py": "python",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".sh": "shell",
+    ".bash": "shell",
+    ".sbatch": "shell",
+    ".slurm": "shell",
+    ".sub": "shell",
+}
+_LOOKS_LIKE_TRAINING = re.compile(rb"model[_-]parallel[_-]size|(global|micro)[_-]batch[_-]size")
+_SHELL = re.compile(rb"#![^\n]*\b(ba)?sh\b")
+
+
+def reader_name(path: str) -> str | None:
+    return READERS.get(os.path.splitext(path)[1].lower())
+
+
+def load_file(path: str, workspace: Workspace, only: str | None = None) -> list[Recipe]:
+    """The configs in a file, or just the one named `only`. Raises InputError or Skipped."""
+    tree = workspace.tree
+    reader = reader_name(path) or ("shell" if _SHELL.match(tree.head(path)) else None)
+    if reader is None and tree.is_file(path):
+        return []
+    try:
+        source = tree.source(path)
+    except InputError:
+        head = tree.head(path).replace(b"\0", b"")
+        if head and not _LOOKS_LIKE_TRAINING.search(head):
+            return []
+        raise
+    drafts: list[Draft] = import_module(f"parlint.load.{reader}").read(source, workspace, only)
+    return [finish(draft, workspace) for draft in drafts if only in (None, draft.name)]

@@ -1,0 +1,122 @@
+"""The last steps for a draft of any dialect: context, `--set`, the architecture and types."""
+
+from __future__ import annotations
+
+import os
+
+from parlint.core.errors import InputError, UsageError
+from parlint.core.findings import Finding
+from parlint.core.values import Origin, Unknown, Value
+from parlint.load.comments import comment_context
+from parlint.load.options import Layer
+from parlint.load.overrides import assign, is_bridge_key, likely_key
+from parlint.load.value_types import check_types
+from parlint.load.workspace import Workspace
+from parlint.recipe import keys
+from parlint.recipe.dialect import Trait
+from parlint.recipe.fields import EXTRA, bridge_fields
+from parlint.recipe.gpus import node_size
+from parlint.recipe.recipe import Draft, Recipe
+from parlint.recipe.release import NEWEST
+from parlint.recipe.view import View
+
+
+def finish(draft: Draft, workspace: Workspace) -> Recipe:
+    layers = _context_layers(draft, workspace)
+    _apply_hardware(draft, layers)
+    for name, data in workspace.options.overrides:
+        for key in [] if name in draft.applied else _keys_meant(name, draft):
+            assign(draft, key, Value(data, via="--set"))
+    _apply_model(draft, layers, workspace)
+    check_types(draft)
+    _count_gpus(draft)
+    return draft.recipe()
+
+
+def _context_layers(draft: Draft, workspace: Workspace) -> list[Layer]:
+    """The strongest first: flags, comments, the file itself, project settings."""
+    path = draft.span.path
+    own = {key: draft.settings[key] for key in keys.CONTEXT if key in draft.settings}
+    layers = [workspace.options.flags, Layer(own, os.path.dirname(path)), *workspace.options.project(path)]
+    if os.path.isabs(path):
+        comments, mistakes = comment_context(workspace.tree.source(path), draft.span.line)
+        layers.insert(1, comments)
+        draft.remarks += mistakes
+    return layers
+
+
+def _gives(layer: Layer, key: str) -> bool:
+    value = layer.values.get(key)
+    return value is not None and value.known and value.data is not None
+
+
+def _apply_hardware(draft: Draft, layers: list[Layer]) -> None:
+    for alternatives in ((keys.GPUS, keys.NODES), (keys.GPUS_PER_NODE,), (keys.GPU,), (keys.GPU_MEMORY,)):
+        if layer := next((x for x in layers if any(_gives(x, key) for key in alternatives)), None):
+            for key in alternatives:
+                draft.settings.pop(key, None)
+                if key in layer.values:
+                    draft.settings[key] = layer.values[key]
+
+
+def _count_gpus(draft: Draft) -> None:
+    nodes = draft.settings.get(keys.NODES)
+    if keys.GPUS in draft.settings or nodes is None or not isinstance(nodes.data, int):
+        return
+    view = View(draft.recipe())
+    total = nodes.data * node_size(View(view.recipe, assuming=True))
+    # A node count from the user means nodes of the usual size; one in a file may leave GPUs idle.
+    if view.known(keys.GPUS_PER_NODE) or view.known(keys.GPU) or nodes.spelling == "nodes":
+        draft.settings[keys.GPUS] = nodes._replace(data=total, origin=Origin.DERIVED)
+    else:
+        draft.settings[keys.GPUS] = nodes._replace(data=Unknown("the GPUs per node are unknown", (total,)))
+
+
+def _keys_meant(key: str, draft: Draft) -> list[str]:
+    """The settings that `--set KEY=...` names, by Bridge's name or by the file's own."""
+    spellings = dict(draft.dialect.spellings)
+    spellings.update((key, value.spelling) for key, value in draft.settings.items() if value.spelling)
+    # Settings that the dialect spells alike, such as the two sequence lengths, are one setting in it.
+    spelling = (draft.dialect.spellings.get(key) or key).lstrip("-")
+    same = [other for other, spelt in spellings.items() if spelt.lstrip("-") == spelling]
+    if key in EXTRA or is_bridge_key(key, NEWEST) or is_bridge_key(key, draft.release):
+        lengths = (keys.SEQ, keys.DATA_SEQ)
+        return [key, *(other for other in same if key in lengths and other in lengths)]
+    if same:
+        return same
+    for section in ("model", "train"):
+        if f"{section}.{key}" in bridge_fields(draft.release):
+            return [f"{section}.{key}"]
+    meant = likely_key(key, bridge_fields(draft.release))
+    raise UsageError(f"--set: {key} is not a known setting" + (f"; did you mean {meant}?" if meant else ""))
+
+
+def _apply_model(draft: Draft, layers: list[Layer], workspace: Workspace) -> None:
+    layer = next((layer for layer in layers if _gives(layer, keys.MODEL_ID)), None)
+    if layer is None:
+        return
+    model = draft.settings[keys.MODEL_ID] = layer.values[keys.MODEL_ID]
+    if not draft.wants_architecture:
+        return
+
+    from parlint.load.architecture import ARCHITECTURE_KEYS, SHAPE_KEYS, find_architecture
+
+    # Front ends that build on Bridge without its recipes take the model from `to_megatron_provider()`.
+    provider = Trait.CONTAINER_CHECKS not in draft.dialect.traits or "architecture.provider" in draft.settings
+    try:
+        found = find_architecture(str(model.data), layer.folder, workspace, draft.release, provider=provider)
+    except InputError as error:
+        draft.remarks.append(Finding(error.message, span=error.span, rule="unreadable-config"))
+        found = None
+    if found is None:
+        missing = Value(Unknown(f"the architecture of {model.data} is unknown"), Origin.DEFAULT)
+        for key in ARCHITECTURE_KEYS:
+            draft.settings.setdefault(key, missing)
+        return
+    gap = draft.gaps.get(keys.MODEL, draft.gaps.get(""))
+    for key, value in found.values.items():
+        if gap is None or key in SHAPE_KEYS or not key.startswith("model."):
+            draft.settings.setdefault(key, value)
+        elif key != keys.SEQ and not isinstance(value.data, Unknown):
+            # An unknown base may have changed what is not architecture.
+            draft.settings.setdefault(key, Value(Unknown(gap, (value.data,)), Origin.DEFAULT))

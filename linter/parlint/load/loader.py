@@ -1,0 +1,99 @@
+"""Reading the configs of one tree, each under its project's settings."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from parlint.core.cache import Cache
+from parlint.core.errors import InputError, UsageError
+from parlint.core.paths import shown
+from parlint.core.span import Span
+from parlint.core.tree import DiskTree, Tree
+from parlint.load.files import load_file
+from parlint.load.finish import finish
+from parlint.load.options import Options
+from parlint.load.project import Project, project_in, read_project
+from parlint.load.workspace import Workspace
+from parlint.recipe.recipe import Recipe
+
+
+class Setup(NamedTuple):
+    """What the command line says about reading."""
+
+    options: Options = Options()
+    cache: Cache = Cache(None)
+    settings_file: str | None = None
+    """From `--config`. Otherwise each file takes the nearest settings above it."""
+
+
+class Loader:
+    """`settings` is the tree that project settings come from: by default the disk, so that today's
+    settings also give context to an old revision."""
+
+    def __init__(self, tree: Tree, setup: Setup, settings: Tree | None = None) -> None:
+        self.tree = tree
+        self.setup = setup
+        self._settings = settings or DiskTree()
+        self._projects: dict[str, Project] = {}
+        self._workspaces: dict[str, Workspace] = {}
+        for value in setup.options.flags.values.values():
+            named = os.path.normpath(os.path.join(setup.options.flags.folder, str(value.data)))
+            if value.spelling == "model" and os.path.exists(named):
+                tree.trust(named)
+
+    def project(self, path: str) -> Project:
+        return self._project_of(os.path.dirname(os.path.abspath(path)))
+
+    def _project_of(self, folder: str) -> Project:
+        if folder not in self._projects:
+            if named := self.setup.settings_file:
+                found = self._projects.get(named) or read_project(named, DiskTree())
+                if found is None:
+                    raise UsageError(f"{shown(named)} has no [tool.parlint] table")
+                self._projects[named] = found
+            elif (found := project_in(folder, self._settings)) is None:
+                parent = os.path.dirname(folder)
+                top = parent == folder or os.path.exists(os.path.join(folder, ".git"))
+                found = Project() if top else self._project_of(parent)
+            self._projects[folder] = found
+        return self._projects[folder]
+
+    def workspace(self, path: str) -> Workspace:
+        project = self.project(path)
+        if project.path not in self._workspaces:
+            given, settings = self.setup.options, project.options
+            options = settings._replace(
+                flags=given.flags,
+                overrides=given.overrides,
+                bridge_version=given.bridge_version or settings.bridge_version,
+                bridge_source=given.bridge_source or settings.bridge_source,
+                bridge_source_trusted=bool(given.bridge_source) or not self._settings.revision,
+            )
+            self._workspaces[project.path] = Workspace(self.tree, options, self.setup.cache)
+        return self._workspaces[project.path]
+
+    def load(self, path: str, name: str | None = None) -> list[Recipe]:
+        """The configs in a file, or with no path the Bridge recipe `name`. Raises InputError or Skipped."""
+        if not path:
+            return [self._bridge_recipe(name or "")]
+        try:
+            recipes = load_file(path, self.workspace(path), name)
+        except RecursionError:
+            raise InputError("it is nested too deeply", Span(path)) from None
+        if name and not recipes:
+            names = [recipe.name for recipe in self.load(path) if recipe.name]
+            hint = f"; it has {', '.join(names[:8])}{', ...' * (len(names) > 8)}" if names else ""
+            raise InputError(f"the file has no config named {name}{hint}", Span(path))
+        return recipes
+
+    def _bridge_recipe(self, name: str) -> Recipe:
+        from parlint.load.python import find_recipe
+
+        near = os.path.abspath(name)
+        workspace = self.workspace(near)
+        if draft := find_recipe(name, os.getcwd(), near, workspace, {}):
+            return finish(draft, workspace)
+        raise InputError(
+            f"no such file, and no recipe of Bridge {workspace.release(near).tables}", Span(name)
+        )

@@ -1,0 +1,84 @@
+"""Setting Bridge's dotted keys from outside a recipe, as an override file or a command line does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from parlint.core.findings import Finding, Severity
+from parlint.core.span import Span
+from parlint.core.values import Origin, Value
+from parlint.core.wording import closest
+from parlint.recipe import keys
+from parlint.recipe.fields import bridge_fields
+from parlint.recipe.precision import CUSTOM
+from parlint.recipe.recipe import Draft
+from parlint.recipe.release import NEWEST, Release
+
+# Sections that a config may lack, and the class that stands for each when only its fields are given.
+_OPTIONAL = {keys.COMM_OVERLAP: "CommOverlapConfig", keys.PEFT: "PEFT", keys.PRECISION: CUSTOM}
+# Sections that are free-form, or whose classes parlint has no table of.
+_FREE_FORM = ("env_vars", "optimizer_config_override_provider")
+
+
+def canonical(key: str) -> str:
+    """Builder-style model configs forward their flat fields to a nested `transformer`."""
+    return key.replace("model.transformer.", "model.", 1) if key.startswith("model.transformer.") else key
+
+
+def assign(draft: Draft, key: str, value: Value) -> None:
+    section, _, name = canonical(key).partition(".")
+    if name == "_target_":
+        target = value.data
+        draft.settings[section] = value._replace(
+            data=target.rpartition(".")[2] if isinstance(target, str) else target
+        )
+        return
+    if section in _OPTIONAL and not name:
+        draft.clear(section)
+    elif section in _OPTIONAL and draft.settings.get(section, Value(None)).data is None:
+        draft.settings[section] = value._replace(data=_OPTIONAL[section], origin=Origin.DERIVED, spelling="")
+    draft.settings[canonical(key)] = value
+
+
+def is_bridge_key(key: str, release: Release) -> bool:
+    """Whether a key is a field of the release, or lies inside one."""
+    section, *names = canonical(key).split(".")
+    field = ".".join([section, *names[:1]])
+    if section in _FREE_FORM or (names and names[0].startswith("_")):
+        field = section
+    return field in bridge_fields(release) or (not release.seen and field in bridge_fields(NEWEST))
+
+
+def likely_key(key: str, candidates: Iterable[str]) -> str | None:
+    """The key that a misspelt or misplaced one was probably meant to be."""
+    section, _, name = key.rpartition(".")
+    known = [candidate for candidate in candidates if candidate != key]
+    if moved := [candidate for candidate in known if candidate.rpartition(".")[2] == name]:
+        return closest(key, moved, 0.0)
+    siblings = {
+        leaf: candidate
+        for candidate in known
+        for parent, _, leaf in [candidate.rpartition(".")]
+        if parent == section
+    }
+    meant = closest(name, siblings)
+    return siblings[meant] if meant else closest(key, known, 0.88)
+
+
+def unknown_key(
+    key: str,
+    span: Span | None,
+    release: Release,
+    candidates: Iterable[str] | None = None,
+    severity: Severity | None = None,
+) -> Finding:
+    if candidates is None and key in bridge_fields(NEWEST):
+        message, meant = f"{key} is not a setting in Bridge {release.tables}", None
+        advice = f"Bridge {NEWEST.tables} has it"
+    else:
+        message = f"{key} is not a known setting"
+        meant = likely_key(key, bridge_fields(release) if candidates is None else candidates)
+        advice = f"did you mean {meant}?" if meant else ""
+    label = "this is refused" if severity is Severity.ERROR else "nothing reads this"
+    blame = [key, meant] if meant else [key]
+    return Finding(message, blame, advice, label, severity=severity, span=span, rule="unknown-key")

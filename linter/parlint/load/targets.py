@@ -1,0 +1,91 @@
+"""What a command is pointed at: a file, a folder, `file.py::recipe`, `REV:path` or a Bridge recipe."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from parlint.core.errors import UsageError
+from parlint.core.paths import shown
+from parlint.core.tree import DiskTree, Tree
+from parlint.load.files import reader_name
+from parlint.load.loader import Loader, Setup
+
+
+class Target(NamedTuple):
+    """One file, or one config in it. A recipe of Bridge's own has a name and no path."""
+
+    loader: Loader
+    path: str
+    name: str | None = None
+
+    @property
+    def label(self) -> str:
+        return "::".join(filter(None, (self.path and shown(self.path, self.loader.tree.revision), self.name)))
+
+
+class Targets:
+    """Reads the targets of one command. Those of one revision share a loader."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.disk = Loader(DiskTree(), setup)
+        self._loaders: dict[str, Loader] = {}
+
+    def parse(self, text: str) -> Target:
+        """The target that an argument names. Its path may be a folder, or missing."""
+        if os.path.lexists(text):
+            return Target(self.disk, os.path.abspath(text))
+        where, _, name = text.partition("::")
+        revision, colon, path = where.partition(":")
+        if colon and revision and not os.path.lexists(where) and not os.path.splitdrive(where)[0]:
+            return self._at_revision(revision, path, name or None)
+        if text.isidentifier():
+            return Target(self.disk, "", text)
+        return Target(self.disk, os.path.abspath(where), name or None)
+
+    def _at_revision(self, revision: str, path: str, name: str | None) -> Target:
+        from parlint.core.git import GitTree, repository_root
+
+        root = repository_root(os.getcwd())
+        if root is None:
+            raise UsageError(f"{revision}:{path} names a git revision, but this is no git repository")
+        if revision not in self._loaders:
+            self._loaders[revision] = Loader(GitTree(root, revision), self.disk.setup)
+        loader = self._loaders[revision]
+        # Git counts the path from the top of the repository, and people from where they are.
+        places = [os.path.abspath(path), os.path.normpath(os.path.join(root, path))]
+        found = (place for place in places if loader.tree.is_file(place) or loader.tree.is_folder(place))
+        return Target(loader, next(found, places[0]), name)
+
+    def files(self, texts: Iterable[str]) -> list[Target]:
+        """Each target once, with folders opened."""
+        return list(dict.fromkeys(file for text in texts for file in expand(self.parse(text))))
+
+
+def expand(target: Target) -> list[Target]:
+    """The files in a folder that might be configs and are not excluded. Any other target is itself."""
+    loader = target.loader
+    if not target.path or not loader.tree.is_folder(target.path):
+        return [target]
+    paths = (path for path in _listing(loader.tree, target.path) if reader_name(path))
+    return [Target(loader, path) for path in paths if not loader.project(path).excludes(path)]
+
+
+def _listing(tree: Tree, folder: str) -> Iterable[str]:
+    """The files under a folder, without those that git ignores unless it ignores them all."""
+    if not tree.revision:
+        from parlint.core.git import git
+
+        try:
+            listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        except UsageError:
+            listed = b""
+        names = sorted(set(os.fsdecode(listed).split("\0")) - {""})
+        paths = [os.path.normpath(os.path.join(folder, name)) for name in names]
+        if paths:
+            # Git lists a repository inside another as one folder.
+            nested = [path for path, name in zip(paths, names, strict=True) if name.endswith("/")]
+            inner = [path for repository in nested for path in _listing(tree, repository)]
+            return [path for path in paths if reader_name(path) and tree.is_file(path)] + inner
+    return tree.files(folder)

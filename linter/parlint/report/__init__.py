@@ -1,0 +1,1 @@
+"""Turning results into text. Only this layer knows about terminals and output formats."""
