@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from parlint.core.values import Data, Unknown
+from parlint.core.values import Data, Undetermined, Unknown
 from parlint.recipe import keys, sizes
 from parlint.recipe.fields import field
+from parlint.recipe.vocabulary import vocabulary
 
 if TYPE_CHECKING:
     from parlint.recipe.view import View
@@ -23,9 +24,15 @@ PRETRAINING_BASE: dict[str, Data] = {
     "ddp.overlap_param_gather": True,
     "ddp.average_in_collective": True,
     "tokenizer.use_tokenizer_vocab_size": True,
+    # These come from the model's bridge.
     "model.gradient_accumulation_fusion": True,
+    "model.bias_activation_fusion": True,
+    "model.hidden_dropout": 0.0,
+    "model.attention_dropout": 0.0,
 }
 _BASE_LENGTH = 4096
+_USUAL_VOCABULARY = 128_256  # Llama 3's
+_GPT2_VOCABULARY = 50_257
 _NEVER = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
 
 
@@ -41,3 +48,16 @@ def assume(view: View, key: str) -> Data | Unknown:
         return view.recipe.dialect.defaults[key]
     known = field(key, view.release)
     return known.default if known and key not in _NEVER else Unknown("nothing can be assumed")
+
+
+def embedding_rows(view: View) -> int:
+    """The vocabulary as built. A view that assumes takes a usual size where only a tokenizer knows it."""
+    try:
+        return vocabulary(view)
+    except Undetermined:
+        if not view.assuming:
+            raise
+    gpt2 = view.recipe.value("tokenizer.tokenizer_type").data == "GPT2BPETokenizer"
+    view.assumed[keys.VOCAB] = size = _GPT2_VOCABULARY if gpt2 else _USUAL_VOCABULARY
+    step = 128 * view[keys.TP]
+    return int(-(-size // step) * step)

@@ -1,0 +1,44 @@
+"""The things that take memory."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import TypeVar
+
+K = TypeVar("K")
+
+
+class Item(str, Enum):
+    """The value is the name that users see."""
+
+    WEIGHTS = "weights"
+    EXPERT_WEIGHTS = "expert weights"
+    GATHERED_WEIGHTS = "gathered weights"
+    GRADIENTS = "gradients"
+    EXPERT_GRADIENTS = "expert gradients"
+    UNREDUCED_GRADIENTS = "gradients being reduced"
+    OPTIMIZER = "optimizer state"
+    EXPERT_OPTIMIZER = "expert optimizer state"
+    STEP_COPIES = "fp32 gradient copies"
+    ATTENTION = "attention"
+    MAMBA = "Mamba"
+    DELTA_NET = "linear attention"
+    MLP = "MLP"
+    MOE = "MoE"
+    CHECKPOINTS = "recompute checkpoints"
+    ENDS = "embedding and head"
+    REBUILT = "recomputed or reloaded"
+    BACKWARD = "backward pass"
+    LOGITS = "logits"
+    CROSS_ENTROPY = "cross entropy"
+    DEFERRED = "deferred logit gradients"
+    PLACEHOLDERS = "placeholder gradients"
+    BUFFERS = "library buffers"
+
+
+Amounts = dict[Item, float]
+
+
+def add(into: dict[K, float], more: dict[K, float], times: float = 1) -> None:
+    for key, amount in more.items():
+        into[key] = into.get(key, 0) + times * amount

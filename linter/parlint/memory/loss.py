@@ -1,0 +1,42 @@
+"""The logits and the cross entropy on the last stage."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parlint.memory.batch import batch
+from parlint.memory.formats import element_bytes
+from parlint.recipe import keys
+from parlint.recipe.assumptions import embedding_rows
+from parlint.recipe.derived import derived
+from parlint.recipe.view import View
+
+
+class Loss(NamedTuple):
+    implementation: str
+    logits: float
+    """How many, for one microbatch on one rank."""
+    kept: float
+    """Bytes for each that stay until the backward pass."""
+    peak: float
+    """Bytes for each while the loss is worked out."""
+
+
+@derived
+def loss(view: View) -> Loss:
+    logits, element = batch(view).tokens * embedding_rows(view) / view[keys.TP], element_bytes(view)
+    kind = (
+        str(view["model.cross_entropy_fusion_impl"]) if view["model.cross_entropy_loss_fusion"] else "unfused"
+    )
+    if kind not in ("unfused", "native"):  # the kernel writes the gradient over the logits
+        return Loss(kind, logits, element, element)
+    # An fp32 copy becomes the softmax. Compiled, that step takes a second copy.
+    return Loss(kind, logits, 4, (element if element < 4 else 0) + (8 if kind == "native" else 4))
+
+
+def deferred_microbatches(view: View, microbatches: int) -> int:
+    """How many gradients of the logits wait for the pipeline to drain (`tensor_parallel/layers.py`)."""
+    if view[keys.PP] == 1 or not view["model.defer_embedding_wgrad_compute"]:
+        return 0
+    limit = view["model.wgrad_deferral_limit"]
+    return max(0, min(limit, microbatches)) if isinstance(limit, int) and limit else microbatches

@@ -1,0 +1,38 @@
+"""Reading settings so that no value, however odd, breaks the arithmetic."""
+
+from __future__ import annotations
+
+from parlint.core import limits
+from parlint.recipe.view import View
+
+
+def number(view: View, key: str, unset: float = 0) -> float:
+    """A size or a factor. One that is no positive number counts as unset."""
+    data = view[key]
+    return min(data, limits.INTEGER) if isinstance(data, int | float) and data > 0 else unset
+
+
+def fraction(view: View, key: str) -> float:
+    return min(1.0, number(view, key))
+
+
+def names(view: View, key: str) -> frozenset[str]:
+    data = view[key]
+    return frozenset(map(str, data if isinstance(data, tuple) else (data,) if data else ()))
+
+
+def dtype_bytes(view: View, key: str, unset: float = 4) -> float:
+    return _DTYPES.get(view[key], unset)
+
+
+def architecture_fact(view: View, name: str) -> float:
+    """A count that the catalogue knows and no Bridge setting holds. 0 where there is none."""
+    value = view.recipe.settings.get(f"architecture.{name}")
+    return value.data if value and isinstance(value.data, int) else 0
+
+
+_DTYPES = {
+    **dict.fromkeys(("float32", "fp32", "float"), 4),
+    **dict.fromkeys(("bfloat16", "bf16", "float16", "fp16", "half"), 2),
+    **dict.fromkeys(("uint8", "fp8"), 1),
+}

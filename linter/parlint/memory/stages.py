@@ -1,0 +1,66 @@
+"""The memory of every pipeline stage, term by term."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parlint.memory.mlps import is_balanced
+from parlint.memory.omissions import left_out
+from parlint.memory.ranks import Pipeline
+from parlint.memory.terms import Term, describe
+from parlint.recipe import keys
+from parlint.recipe.derived import derived
+from parlint.recipe.view import View
+
+HIGH_LOAD = 2
+
+
+class Stage(NamedTuple):
+    """One GPU of a pipeline rank. Bytes are what PyTorch counts as allocated."""
+
+    params: int
+    static_bytes: int
+    """What stays allocated between steps."""
+    peak_bytes: int
+    layers: int
+    in_flight: int
+    """The forward passes that await their backward pass at the peak, each through one virtual chunk."""
+    terms: tuple[Term, ...]
+    """They add up to `peak_bytes`."""
+
+
+class Estimate(NamedTuple):
+    stages: tuple[Stage, ...]
+    peak_bytes: int
+    peak_stage: int
+    high_bytes: int | None
+    """The peak when experts get very uneven shares of the tokens. None where they cannot."""
+    left_out: tuple[str, ...]
+
+
+@derived
+def peak_bytes(view: View) -> int:
+    """The peak of the fullest stage: `estimate(view).peak_bytes`, without the explanation."""
+    return Pipeline(view).peak_bytes()
+
+
+@derived
+def estimate(view: View) -> Estimate:
+    """Raises Undetermined if the model's architecture is unknown."""
+    pipeline, stages = Pipeline(view), []
+    for index, chunks in enumerate(pipeline.chunks):
+        rank = pipeline.rank(index)
+        stages.append(
+            Stage(
+                round(sum(rank.params.values())),
+                rank.static,
+                sum(rank.peak.values()),
+                sum(chunk.layers for chunk in chunks),
+                sum(rank.moment.in_flight),
+                describe(pipeline, index, rank),
+            )
+        )
+    peaks = [stage.peak_bytes for stage in stages]
+    uneven = view[keys.EXPERTS] and not is_balanced(view)
+    high = Pipeline(view, min(HIGH_LOAD, view[keys.EP])).peak_bytes() if uneven else None
+    return Estimate(tuple(stages), max(peaks), peaks.index(max(peaks)), high, left_out(view))
