@@ -80,8 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str) -> int:
-    from parlint.report.screen import Screen
+    from parlint.cli.common import complain
 
-    with Screen(sys.stderr) as screen:
-        screen.line(("parlint: ", "bold red"), message)
+    complain(message)
     return 2

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections.abc import Callable, Iterable
 
 from parlint.core.cache import Cache, cache_folder
@@ -20,6 +21,7 @@ from parlint.load.project import FAIL_ON
 from parlint.load.targets import Target
 from parlint.recipe import keys
 from parlint.recipe.recipe import Recipe
+from parlint.report.screen import Screen
 
 TARGET_HELP = "a file, a folder, file.py::recipe, REV:path, or the name of a Bridge recipe"
 
@@ -127,6 +129,11 @@ def exit_status(diagnostics: Iterable[Diagnostic], fail_on: str | None) -> int:
     return int(any(item.severity.rank <= threshold for item in diagnostics))
 
 
+def complain(message: str) -> None:
+    with Screen(sys.stderr) as screen:
+        screen.line(("parlint: ", "bold red"), message)
+
+
 def explain(error: InputError, revision: str = "") -> str:
     span = error.span
     return f"{shown(span.path, revision)}{'' if span == Span(span.path) else f':{span.line}'}: {error}"
@@ -148,10 +155,12 @@ def load_configs(target: Target) -> list[Recipe]:
 
 
 def load_config(target: Target) -> Recipe:
-    """The one config that a target means: the only one, or the main run of a YAML file."""
-    first, *others = load_configs(target)
+    return main_config(load_configs(target), target.label)
+
+
+def main_config(recipes: list[Recipe], label: str) -> Recipe:
+    """The one config that a file means: its only one, or its unnamed main run."""
+    first, *others = recipes
     if others and first.name:
-        raise UsageError(
-            f"{target.label} holds {len(others) + 1} configs; name one, as in {target.label}::{first.name}"
-        )
+        raise UsageError(f"{label} holds {len(recipes)} configs; name one, as in {label}::{first.name}")
     return first

@@ -9,7 +9,6 @@ examples:
 from __future__ import annotations
 
 import argparse
-import sys
 from typing import Any
 
 from parlint.cli import common
@@ -68,7 +67,6 @@ def run(arguments: argparse.Namespace) -> int:
             for lines in configs:
                 screen.blank()
                 screen.lines += lines
-    with Screen(sys.stderr) as screen:
-        for problem in problems:
-            screen.line(("parlint: ", "bold red"), problem)
+    for problem in problems:
+        common.complain(problem)
     return 0 if configs else 2

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from parlint.core.values import Data
 from parlint.memory import Estimate, Verdict, estimate, judge
 from parlint.recipe.recipe import Recipe
 from parlint.recipe.view import View
-
-if TYPE_CHECKING:
-    from parlint.speed import Speed
+from parlint.speed import Speed, estimate_speed
 
 
 class Profile:
@@ -37,8 +34,6 @@ class Profile:
 
     @cached_property
     def speed(self) -> Speed | None:
-        from parlint.speed import estimate_speed
-
         return self.view.attempt(estimate_speed) if self.memory else None
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from parlint.core.paths import shown
 from parlint.core.values import Unknown, Value
@@ -11,9 +11,7 @@ from parlint.diff.profile import Profile
 from parlint.recipe import keys, sizes
 from parlint.recipe.recipe import Recipe
 from parlint.recipe.view import View
-
-if TYPE_CHECKING:
-    from parlint.speed import Speed
+from parlint.speed import Speed
 
 # Listed even when left at their default.
 ALWAYS_LISTED = (
@@ -118,5 +116,6 @@ def config_json(profile: Profile) -> dict[str, Any]:
             "microbatches": _whole(view.attempt(sizes.microbatches)),
         },
         "memory": memory_json(profile),
+        "speed": speed_json(profile.speed),
         "assumed": profile.assumed,
     }

@@ -1,0 +1,94 @@
+"""Explain what changed between two configs, and what each change does to memory and speed.
+
+examples:
+  parlint diff old.yaml new.yaml --gpu h100
+  parlint diff HEAD~3:recipe.py recipe.py           two revisions
+  parlint diff run.yaml --set tp=4 --set mbs=2      what if?
+  parlint diff qwen3_8b_pretrain_config mine.py     against one of Bridge's recipes
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from parlint.cli import common
+from parlint.core.errors import InputError, Skipped, UsageError
+from parlint.core.paths import shown
+from parlint.core.wording import series
+from parlint.diff.explain import Explained, Side
+from parlint.load.targets import Target, Targets, expand
+from parlint.report.diff import diff_json, print_diff
+from parlint.report.json_output import print_json
+from parlint.report.screen import Screen
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", metavar="OLD", help=common.TARGET_HELP)
+    parser.add_argument("new", metavar="NEW", nargs="?", help="left out, it is OLD with --set")
+    parser.add_argument("--all", action="store_true", help="list every change, also those without effect")
+    common.add_format(parser)
+    common.add_context(parser)
+
+
+def _sides(target: Target) -> dict[tuple[str, str | None], Side]:
+    """The configs of a target, by their file within it and their name."""
+    loader = target.loader
+    if not target.path or not loader.tree.is_folder(target.path):
+        return {("", recipe.name): Side(recipe, loader) for recipe in common.load_configs(target)}
+    found = {}
+    for file in expand(target):
+        try:
+            for recipe in loader.load(file.path):
+                found[os.path.relpath(file.path, target.path), recipe.name] = Side(recipe, loader)
+        except InputError as error:
+            common.complain(common.explain(error, loader.tree.revision))
+        except Skipped:
+            continue
+    return found
+
+
+def run(arguments: argparse.Namespace) -> int:
+    setup = common.setup_from(arguments)
+    if arguments.new is None and not setup.options.overrides:
+        raise UsageError("diff needs a second target, or --set KEY=VALUE to ask what a change would do")
+    # With two targets, --set is context for both.
+    plain = setup._replace(options=setup.options._replace(overrides=()))
+    old = _sides(Targets(setup if arguments.new else plain).parse(arguments.old))
+    new = _sides(Targets(setup).parse(arguments.new or arguments.old))
+    pairs = [(old[key], new[key]) for key in new if key in old]
+    alone = {
+        "removed": [old[key] for key in old if key not in new],
+        "added": [new[key] for key in new if key not in old],
+    }
+    if not pairs:
+        pairs, alone = [(_only(old, arguments.old), _only(new, arguments.new))], {}
+    diffs = [Explained(*pair) for pair in pairs]
+    changed = [diff for diff in diffs if not diff.is_empty] or diffs[:1]
+    changed.sort(key=lambda diff: -abs(diff.peak_delta or 0))
+    names = {word: [_label(side) for side in sides] for word, sides in alone.items() if sides}
+    if arguments.format == "json":
+        first, *more = map(diff_json, changed)
+        print_json({**first, "more": more, "added": [], "removed": [], **names})
+        return 0
+    with Screen() as screen:
+        for diff in changed:
+            if len(diffs) > 1 and not diff.is_empty:
+                screen.blank()
+                screen.line((_label(diff.sides[1]), "bold underline"))
+            print_diff(screen, diff, arguments.all)
+        for word, labels in names.items():
+            screen.blank()
+            screen.wrap([(f"{word.capitalize()}: ", "bold")], series(labels, "and"), indent=2)
+    return 0
+
+
+def _label(side: Side) -> str:
+    return "::".join(filter(None, (shown(side.recipe.path), side.recipe.name)))
+
+
+def _only(sides: dict[tuple[str, str | None], Side], text: str) -> Side:
+    if not sides or any(file for file, _ in sides):
+        raise UsageError(f"{text} has no config that the other side has too")
+    first, *_ = sides.values()
+    return Side(common.main_config([side.recipe for side in sides.values()], text), first.loader)

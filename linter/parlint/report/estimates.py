@@ -1,0 +1,154 @@
+"""Words and pictures for estimates, shared by the commands that print them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from parlint.core.paths import shown
+from parlint.core.values import Data, Origin, Undetermined, Unknown, Value, literal
+from parlint.core.wording import GIB, gib, series
+from parlint.diff.profile import Profile
+from parlint.load.architecture import closest_model
+from parlint.memory import Stage, Verdict, estimate
+from parlint.recipe import keys
+from parlint.report.screen import Part, Screen
+
+VERDICT_STYLES = {"fits": "bold green", "tight": "bold yellow", "oom": "bold red"}
+SHORT_VERDICTS = {"fits": "fits", "tight": "tight", "oom": "too big"}
+
+_LAYERS = (
+    ("█", "blue", "weights and gradients", ("weights", "gradients")),
+    ("▓", "cyan", "optimizer", ("optimizer",)),
+    ("▒", "yellow", "activations", ("activations",)),
+    ("░", "magenta", "logits and workspace", ("logits", "workspace")),
+)
+_TELLING = (keys.GPUS, *keys.MAIN)
+_LONGEST_VALUE = 48
+
+
+def signed_gib(size: int) -> str:
+    return f"{size / GIB:+,.1f}" if abs(size) >= GIB / 20 else f"{size / GIB:+.2f}"
+
+
+def percent(factor: float) -> str:
+    change = 100 * (factor - 1)
+    return f"{change:+.0f}%" if abs(change) >= 9.5 else f"{change:+.1f}%"
+
+
+def byte_size(size: float) -> str:
+    return gib(size) if size >= GIB else f"{size / (1 << 20):,.0f} MiB"
+
+
+def parameters(number: float) -> str:
+    return f"{number / 1e9:,.2f}B" if number >= 1e9 else f"{number / 1e6:,.1f}M"
+
+
+def card(verdict: Verdict) -> str:
+    """`an H100 (79.2 GiB)`."""
+    name = verdict.gpu
+    spelt_out = name[0] in "AEFHILMNORSX" and not name[1:2].islower()
+    article = "an" if spelt_out or name.startswith(("8", "11.", "18.")) else "a"
+    return f"{article} {name}" if name[0].isdigit() else f"{article} {name} ({gib(verdict.capacity)})"
+
+
+def verdict_sentence(verdict: Verdict, before: Verdict | None = None) -> str:
+    was_oom = before and before.word == "oom"
+    if verdict.word == "oom":
+        verb = "does not fit" if before is None else "still does not fit" if was_oom else "no longer fits"
+    else:
+        verb = "fits" if before is None else "now fits" if was_oom else "still fits"
+    return f"It {verb} {card(verdict)}{', with little margin' * (verdict.word == 'tight')}."
+
+
+def value_text(value: Value) -> str:
+    text = "unknown" if isinstance(value.data, Unknown) else literal(value.data)
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+
+
+def source_text(value: Value, revision: str = "") -> str:
+    """Where a value came from."""
+    if value.span:
+        return f"{shown(value.span.path, revision)}:{value.span.line}"
+    return value.via or (value.origin.value if value.origin is not Origin.WRITTEN else "")
+
+
+def assumptions_text(assumed: Mapping[str, Data]) -> str:
+    """The assumptions that matter most by name, and how many others there are."""
+    named = [key for key in _TELLING if key in assumed and assumed[key] not in (None, False)]
+    words = [f"{keys.LABELS.get(key, key.rpartition('.')[2])} {literal(assumed[key])}" for key in named]
+    if others := len(assumed) - len(named):
+        words.append(
+            f"Bridge's usual value for {others} {'more' if named else 'unknown'} setting{'s' * (others > 1)}"
+        )
+    return series(dict.fromkeys(words), "and")
+
+
+def print_caveats(screen: Screen, profiles: Iterable[Profile]) -> None:
+    assumed: dict[str, Data] = {}
+    left_out: dict[str, None] = {}
+    for profile in profiles:
+        assumed.update(profile.assumed)
+        left_out.update(dict.fromkeys(profile.memory.left_out if profile.memory else ()))
+    if assumed:
+        screen.wrap(["  ", ("Assumed: ", "bold")], f"{assumptions_text(assumed)}.", indent=4)
+    if left_out:
+        screen.wrap(["  ", ("Left out: ", "bold")], f"{'; '.join(left_out)}.", indent=4)
+
+
+class Bars:
+    """Stages drawn to one scale, with a mark where the GPU is full."""
+
+    def __init__(self, profiles: Iterable[Profile], width: int) -> None:
+        sizes = [max(p.peak_bytes or 0, p.verdict.capacity if p.verdict else 0) for p in profiles]
+        self._width = max(10, min(48, width))
+        self._cell = max(1, *sizes) / self._width
+
+    def draw(self, stage: Stage, verdict: Verdict | None) -> list[Part]:
+        cells: list[tuple[str, str]] = []
+        total = 0
+        for glyph, style, _, groups in _LAYERS:
+            total += sum(term.bytes for term in stage.terms if term.group in groups)
+            cells += [(glyph, style)] * (round(total / self._cell) - len(cells))
+        cells += [(" ", "")] * (self._width - len(cells))
+        if verdict:
+            cells.insert(max(0, round((verdict.capacity - verdict.allowance) / self._cell)), ("|", "bold"))
+        return list(cells)
+
+    @staticmethod
+    def print_legend(screen: Screen, verdict: Verdict | None) -> None:
+        entries: list[list[Part]] = [[(glyph, style), f" {name}  "] for glyph, style, name, _ in _LAYERS]
+        line: list[Part] = ["  "]
+        for entry in entries:
+            line += entry
+            if screen.width < 80:
+                screen.line(*line)
+                line = ["  "]
+        if len(line) > 1:
+            screen.line(*line)
+        if verdict:
+            room, kept = gib(verdict.capacity - verdict.allowance), gib(verdict.allowance)
+            text = f"{room} usable, after {kept} for the CUDA context, NCCL and fragmentation"
+            screen.wrap(["  ", ("| ", "bold")], text)
+
+
+def print_margin_advice(screen: Screen, profile: Profile) -> None:
+    memory, verdict = profile.memory, profile.verdict
+    if memory and memory.high_bytes and memory.high_bytes > memory.peak_bytes + GIB / 20:
+        screen.wrap(["  "], f"Uneven expert routing can raise the peak to {gib(memory.high_bytes)}.")
+    if verdict and verdict.word == "tight":
+        screen.wrap(["  "], "With so little margin, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.")
+
+
+def no_estimate(profile: Profile) -> str:
+    """Why there are no bytes, and what would give them."""
+    try:
+        estimate(profile.view)
+    except Undetermined as unknown:
+        if unknown.key not in (keys.LAYERS, keys.HIDDEN, keys.HEADS):
+            return f"No memory estimate without {profile.recipe.spell(unknown.key)}: {unknown.reason}."
+    model = profile.recipe.value(keys.MODEL_ID)
+    if not isinstance(model.data, str):
+        return "No memory estimate: the model is unknown. Give --model ID or --recipe NAME."
+    meant = closest_model(model.data)
+    hint = f"Did you mean {meant}?" if meant and meant != model.data else "Give --model path/to/config.json."
+    return f"No memory estimate: the architecture of {model.data} is unknown. {hint}"
