@@ -16,6 +16,8 @@ STEPS = 200_000
 """Values visited while resolving one config. Parsing a character of an interpolation counts as ten."""
 
 _REFERENCE = re.compile(r"\$\{\s*([\w.-]+)\s*\}")
+_OPERAND = rf"\s*(?:{_REFERENCE.pattern}|([1-9][0-9]{{0,17}}))\s*"
+_ARITHMETIC = re.compile(rf"\$\{{(\w+):{_OPERAND},{_OPERAND}\}}")
 _DEEPEST = 24
 
 
@@ -147,6 +149,9 @@ class Config:
     def _interpolate(self, text: str, place: Place) -> Any:
         if match := _REFERENCE.fullmatch(text):
             return self._lookup(match[1], place)
+        if match := _ARITHMETIC.fullmatch(text):  # most files have no more, and so never import OmegaConf
+            operands = (match.group(2, 3), match.group(4, 5))
+            return calculate(match[1], [self._lookup(key, place) if key else int(n) for key, n in operands])
         if "\\" in text or "${" in _REFERENCE.sub("", text):
             return self._evaluate(text, place, "configValue")
         return _REFERENCE.sub(lambda match: str(self._piece(self._lookup(match[1], place))), text)

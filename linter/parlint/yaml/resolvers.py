@@ -51,7 +51,7 @@ def calculate(name: str, arguments: Sequence[Any]) -> Any:
     if name in _PRODUCTS:
         result, factors = math.prod(arguments), frozenset().union(*map(factors_of, arguments))
     elif len(arguments) == 2 and abs(arguments[1]) >= 1 / limits.INTEGER:
-        result, factors = _QUOTIENTS[name](*arguments), factors_of(arguments[0]) or factors_of(arguments[1])
+        result, factors = _QUOTIENTS[name](*arguments), max(map(factors_of, arguments), key=len)
     else:
         raise Unresolvable(f"{name} needs two numbers, the second not 0")
     return traced(result, factors)

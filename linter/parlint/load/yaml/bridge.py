@@ -32,7 +32,7 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
     if based:
         inherited = based.recipe()
         reading.config = Config(reading.config.root, lambda key: inherited.value(key).data)
-    reading.apply_set({})
+    draft.applied = reading.apply_set({})
 
     spellings = _assign_all(reading, draft, bare_key if bare else str, keeps_missing=based is not None)
     if model_id := _model_id(reading, draft):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from parlint.core.findings import Finding
 from parlint.core.wording import closest
 from parlint.load.overrides import is_bridge_key, unknown_key
-from parlint.load.yaml.misspelt import with_rename
+from parlint.load.yaml.misspelt import MOST_REPORTED, with_rename
 from parlint.load.yaml.objects import target
 from parlint.load.yaml.reading import Reading
 from parlint.recipe import keys
@@ -25,7 +25,6 @@ _SHAPE = {key.partition(".")[2] for key in (keys.LAYERS, keys.HIDDEN, keys.HEADS
 _BATCH = {key.partition(".")[2]: key for key in (keys.MBS, keys.GBS)}
 # Sections whose classes are Bridge's own. The others are often a user's, or built by their script.
 _CLOSED = ("model", "train", "optimizer", "scheduler", "ddp", "dist", "comm_overlap", "mixed_precision")
-_MOST_REPORTED = 50
 
 
 def bare_key(name: str) -> str:
@@ -66,12 +65,12 @@ def check_keys(reading: Reading, release: Release, *, bare: bool) -> list[Findin
     """A finding for each key of this file that Bridge would drop with no more than a line in its log."""
     findings = []
     for key, node in _written(reading, bare=bare):
-        if _exists(key, release) or _is_variable(reading, key, node):
+        if _exists(key, release) or reading.is_variable(key, node):
             continue
         finding = unknown_key(key, node.key or node.span, release)
         if len(finding.blame) > 1 or _is_closed(reading, key):
             findings.append(with_rename(finding, key, node, reading, prefix="model." if bare else ""))
-        if len(findings) == _MOST_REPORTED:
+        if len(findings) == MOST_REPORTED:
             break
     return findings
 
@@ -108,13 +107,6 @@ def _exists(key: str, release: Release) -> bool:
     if release is not NEWEST and release.seen:
         return is_bridge_key(key, release)
     return any(is_bridge_key(key, bridge_release(version, "")) for version in sorted(KNOWN, reverse=True))
-
-
-def _is_variable(reading: Reading, key: str, node: Node) -> bool:
-    """Whether other keys take their values from this one, which is reason enough for it to be there."""
-    name = re.escape(key.rpartition(".")[2])
-    anchored = "." not in key and (node.shared or any(child.shared for child in node.entries.values()))
-    return anchored or re.search(rf"\$\{{[\w.]*\b{name}[.}}]", reading.source.text) is not None
 
 
 def _is_closed(reading: Reading, key: str) -> bool:

@@ -13,9 +13,13 @@ from parlint.load.options import RECIPE
 from parlint.load.workspace import Workspace
 from parlint.load.yaml.bridge import read_bridge
 from parlint.load.yaml.bridge_keys import is_bridge, is_model_block
+from parlint.load.yaml.hydra import compose_groups, uses_hydra
 from parlint.load.yaml.inherit import inherit
+from parlint.load.yaml.nemo1 import is_nemo1, read_nemo1
 from parlint.load.yaml.objects import target
+from parlint.load.yaml.products import find_products
 from parlint.load.yaml.reading import Reading
+from parlint.load.yaml.rl import is_rl, read_rl
 from parlint.recipe.recipe import Draft
 from parlint.yaml.compose import compose
 from parlint.yaml.nodes import Duplicate
@@ -39,7 +43,7 @@ def read_launched(
         return read_yaml(source, workspace)
     if not document.root.entries or not {"apiVersion", "jobs"}.isdisjoint(document.root.entries):
         return []
-    family = inherit(source.path, document, workspace)
+    family = (compose_groups if uses_hydra(document.root) else inherit)(source.path, document, workspace)
     reading = Reading(source, document.root, family, workspace, span)
     for key, value in overrides:
         reading.override(key, value)
@@ -56,11 +60,16 @@ def read_launched(
             )
             draft.remarks += [_duplicate(duplicate, draft) for duplicate in family.duplicates]
         draft.remarks += family.missing
+        draft.products = find_products(reading, draft)
     return drafts
 
 
 def _drafts(reading: Reading, base: Draft | None) -> list[Draft]:
     root = reading.config.root
+    if is_rl(root, orphan=reading.orphan):
+        return read_rl(reading)
+    if is_nemo1(root):
+        return [read_nemo1(reading)]
     if "trainer" in root.entries or "policy" in root.entries:
         return []
     if (

@@ -43,9 +43,11 @@ class Parents:
         return self.workspace.remember(("yaml", path), lambda: compose(self.workspace.tree.source(path)))
 
 
-def names_paths(defaults: Node) -> bool:
-    """Whether `defaults:` lists files, and not Hydra's groups."""
-    return all(isinstance(item.content, str) for item in _items(defaults))
+def default_items(root: Node) -> list[Node]:
+    defaults = root.entries.get("defaults")
+    if defaults is None or isinstance(defaults.content, dict):
+        return []
+    return defaults.content if isinstance(defaults.content, list) else [defaults]
 
 
 def inherit(path: str, document: Document, workspace: Workspace) -> Family:
@@ -57,12 +59,11 @@ def _inherit(document: Document, parents: Parents, chain: tuple[str, ...]) -> Fa
     own = document.root
     family = Family(own._replace(content={}), [], [], list(document.duplicates))
     root = family.root
-    defaults = own.entries.get("defaults")
-    for item in _items(defaults) if defaults and names_paths(defaults) else ():
-        if item.content == "_self_":
+    for item in default_items(own):
+        if item.content == "_self_" or not isinstance(item.content, str):
             continue
-        if (path := _locate(str(item.content), chain[-1], parents.workspace)) is None:
-            family.missing.append(parent_not_found(str(item.content), item))
+        if (path := _locate(item.content, chain[-1], parents.workspace)) is None:
+            family.missing.append(parent_not_found(item.content, item))
             continue
         parent = _inherit(parents.open(path, item, chain), parents, (*chain, path))
         root = merge(root, parent.root)
@@ -82,10 +83,6 @@ def parent_not_found(name: str, node: Node) -> Finding:
         span=node.span,
         rule="missing-base",
     )
-
-
-def _items(defaults: Node) -> list[Node]:
-    return defaults.content if isinstance(defaults.content, list) else [defaults]
 
 
 def _overrides(section: Node) -> bool:

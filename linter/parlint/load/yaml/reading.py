@@ -3,18 +3,43 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
 
 from parlint.core.source import Source
 from parlint.core.span import Edit, Span
 from parlint.core.values import Data, Origin, Unknown, Value
 from parlint.load.workspace import Workspace
+from parlint.load.yaml.hydra import groups_of
 from parlint.load.yaml.inherit import Family
 from parlint.recipe import keys
+from parlint.recipe.fields import field
 from parlint.recipe.recipe import Draft, Editor
+from parlint.recipe.release import NEWEST
 from parlint.yaml.config import Config
 from parlint.yaml.edit import set_value
 from parlint.yaml.nodes import Node, as_node, put
+
+_PRECISIONS = {"bf16": "bfloat16", "16": "float16", "fp16": "float16", "32": "float32", "fp32": "float32"}
+
+
+def same_names(section: str, prefix: str, names: str) -> dict[str, str]:
+    """The spellings of settings that a dialect names as Bridge does, but keeps elsewhere."""
+    return {section + name: prefix + name for name in names.split()}
+
+
+def precision_values(precision: Value) -> dict[str, Value]:
+    """The settings behind one word such as `bf16-mixed`, `16` or `bfloat16`."""
+    word = str(precision.data).partition("-")[0]
+    dtype = _PRECISIONS.get(word, word)
+    values: dict[str, Data | Unknown] = {
+        "model.params_dtype": dtype,
+        "model.bf16": dtype == "bfloat16",
+        "model.fp16": dtype == "float16",
+    }
+    if dtype not in _PRECISIONS.values():
+        values = dict.fromkeys(values, Unknown(f"{precision.spelling} is not a known precision"))
+    return {key: precision._replace(data=data) for key, data in values.items()}
 
 
 class Reading:
@@ -39,13 +64,42 @@ class Reading:
     def override(self, key: str, value: Value) -> None:
         """Apply one `key=value` of a command line, as Hydra does: `+` adds a key and `~` removes one."""
         node = None if key.startswith("~") else as_node(value.data, value.span or self.span)
-        self.config = self.config.over(put(self.config.root, key.lstrip("+~").split("."), node))
+        names = key.lstrip("+~").split(".")
+        if len(names) > 1 and names[0] in groups_of(self.source.path, self.config.root):
+            del names[0]
+        self.config = self.config.over(put(self.config.root, names, node))
 
-    def apply_set(self, spellings: Mapping[str, str]) -> None:
-        """Put `--set` values into the tree, so that the interpolations of them follow."""
+    def mount(self) -> None:
+        """Let `${training.model.x}` mean this file's `model.x`, as it does under the Launcher."""
+        root = self.config.root
+        groups = dict.fromkeys(groups_of(self.source.path, root), root)
+        self.config = self.config.over(root._replace(content=root.entries | groups))
+
+    def apply_set(self, spellings: Mapping[str, str]) -> set[str]:
+        """Put `--set` values into the tree, so that interpolations follow them.
+
+        Gives the keys that name no setting, for which nothing is left to do.
+        """
+        applied = set()
         for key, data in self.workspace.options.overrides:
             if node := self.config.root.find(name := spellings.get(key, key)):
-                self.override(name, Value(data, span=node.span))
+                self.config = self.config.over(
+                    put(self.config.root, name.split("."), as_node(data, node.span))
+                )
+                if key not in spellings and field(key, NEWEST) is None:
+                    applied.add(key)
+        return applied
+
+    def anchor(self, *names: str) -> Span:
+        """Where to report a problem between keys: at the first that the config writes itself, if any."""
+        nodes = [node for name in names if (node := self.config.node(name))]
+        return next((node.span for node in (*filter(self.wrote, nodes), *nodes)), self.span)
+
+    def is_variable(self, key: str, node: Node) -> bool:
+        """Whether other keys take their values from this one, which is reason enough for it to be there."""
+        name = re.escape(key.rpartition(".")[2])
+        anchored = "." not in key and (node.shared or any(child.shared for child in node.entries.values()))
+        return anchored or re.search(rf"\$\{{[\w.]*\b{name}[.}}]", self.source.text) is not None
 
     def wrote(self, node: Node) -> bool:
         """Whether a node is the config's own, and not a parent's."""

@@ -1,0 +1,104 @@
+"""`defaults:` as Hydra means it, and the groups under which the NeMo Launcher mounts a file."""
+
+from __future__ import annotations
+
+import os
+import re
+from itertools import pairwise
+
+from parlint.core.tree import ancestors, beside
+from parlint.load.workspace import Workspace
+from parlint.load.yaml.inherit import Family, Parents, default_items, parent_not_found
+from parlint.yaml.nodes import Document, Node, merge, put
+
+GROUPS = (
+    "training",
+    "peft",
+    "fine_tuning",
+    "prompt_learning",
+    "adapter_learning",
+    "ia3_learning",
+    "rlhf_rm",
+    "steerlm_reg",
+    "recipes",
+)
+_PACKAGE = re.compile(r"^# *@package +(\S+)", re.M)
+
+
+def uses_hydra(root: Node) -> bool:
+    """Whether a file's `defaults:` are Hydra's, and could make a NeMo config of it."""
+    groups = [name for item in default_items(root) for name in item.entries]
+    return "trainer" in root.entries or (
+        bool(groups) and not {"model", "trainer"}.isdisjoint([*root.entries, *groups])
+    )
+
+
+def compose_groups(path: str, document: Document, workspace: Workspace) -> Family:
+    family = Family(document.root, [], [], [])
+    return family._replace(root=_compose(document, "", (path,), Parents(workspace, document.root), family))
+
+
+def _compose(
+    document: Document, package: str, chain: tuple[str, ...], parents: Parents, family: Family
+) -> Node:
+    """The file and its defaults, merged in order. The file comes last unless `_self_` places it."""
+    family.duplicates.extend(document.duplicates)
+    own = document.root.without("defaults")
+    parts: list[Node] = []
+    pending = [put(own._replace(content={}), _names(package), own)]
+    tree = parents.workspace.tree
+    for item in default_items(document.root):
+        if item.content == "_self_":
+            parts, pending = parts + pending, []
+            continue
+        key, choice = next(iter(item.entries.items()), ("", item))
+        *keywords, place = key.split() or [""]
+        group, _, target = place.partition("@")
+        if not isinstance(choice.content, str) or "override" in keywords or group.startswith("hydra/"):
+            continue
+        name, _, renamed = choice.content.partition("@")
+        name = f"{group or '.'}/{name.removesuffix('.yaml')}.yaml"
+        path = _locate(name, chain[-1], parents.workspace)
+        if path is None:
+            if "optional" not in keywords:
+                family.missing.append(parent_not_found(os.path.normpath(name), item))
+            continue
+        parent = parents.open(path, item, chain)
+        header = _PACKAGE.search(tree.source(path).text)
+        inner = f"{package}.{target or renamed or os.path.dirname(name).replace('/', '.')}"
+        inner = header[1] if header and not target and header[1] != "_group_" else inner
+        family.parents.append(path)
+        parts.append(_compose(parent, inner.rpartition("_global_")[2], (*chain, path), parents, family))
+    root = own._replace(content={})
+    for part in parts + pending:
+        root = merge(root, part)
+    return root
+
+
+def _names(package: str) -> list[str]:
+    return [name for name in package.split(".") if name not in ("", "_here_")]
+
+
+def _locate(name: str, child: str, workspace: Workspace) -> str | None:
+    """A name that starts with a slash is under the config folder, which is one of those above."""
+    if name.lstrip(".").startswith("//") or name.startswith("/"):
+        paths = [os.path.normpath(os.path.join(folder, name.lstrip("./"))) for folder in ancestors(child)]
+    else:
+        paths = [beside(child, name)]
+    return next(filter(workspace.tree.is_file, paths), None)
+
+
+def groups_of(path: str, root: Node) -> list[str]:
+    """The groups that the file may be mounted under: the one that it lies in, or else any."""
+    folders = path.split(os.sep)
+    after_conf = [name for before, name in pairwise(folders) if before == "conf"]
+    return [name for name in [x for x in after_conf if x in GROUPS] or GROUPS if name not in root.entries]
+
+
+def launcher_file(group: str, choice: str, near: str, workspace: Workspace) -> str | None:
+    for folder in ancestors(near):
+        for conf in ("conf", os.path.join("launcher_scripts", "conf")):
+            path = os.path.normpath(os.path.join(folder, conf, group, choice.removesuffix(".yaml") + ".yaml"))
+            if workspace.tree.is_file(path):
+                return path
+    return None

@@ -1,0 +1,91 @@
+"""The GPUs that train in NeMo-RL: the cluster, less those of generation, reward models and teachers."""
+
+from __future__ import annotations
+
+from parlint.core.findings import Finding, Severity
+from parlint.core.values import Origin, Undetermined, Unknown
+from parlint.load.yaml.reading import Reading
+from parlint.recipe import keys
+from parlint.recipe.recipe import Draft
+
+_COLOCATED = "policy.generation.colocated"
+_REWARD = "env.reward_model.resources"
+
+
+def set_training_gpus(reading: Reading, draft: Draft) -> None:
+    """As `setup` in `nemo_rl/algorithms/grpo.py` divides the cluster."""
+    nodes, per_node = reading.count("cluster.num_nodes"), reading.count("cluster.gpus_per_node")
+    if per_node:
+        draft.settings[keys.GPUS_PER_NODE] = per_node
+    if not nodes or not per_node:
+        return
+    total: int | Unknown
+    try:
+        cluster = _number(reading, "cluster.num_nodes"), _number(reading, "cluster.gpus_per_node")
+        left = _left_for_training(reading, *cluster)
+        total = _certain(reading, cluster[0], *left)
+        if min(left) < 1:
+            total = Unknown("no GPU is left for training")
+            draft.remarks.append(_nothing_left(reading, *cluster))
+    except Undetermined as unknown:
+        total = Unknown(unknown.reason)
+    anchor = per_node if per_node.origin is Origin.WRITTEN and nodes.origin is not Origin.WRITTEN else nodes
+    draft.settings[keys.GPUS] = anchor._replace(data=total)
+
+
+def _number(reading: Reading, name: str) -> int:
+    value = reading.count(name)
+    if value is None or not isinstance(value.data, int):
+        raise Undetermined(name, f"{name} is {'unknown' if value else 'not set'}")
+    return value.data
+
+
+def _left_for_training(reading: Reading, nodes: int, per_node: int) -> tuple[int, int]:
+    if _has_reward_model(reading):
+        if nodes == 1:
+            per_node -= _number(reading, f"{_REWARD}.gpus_per_node")
+        else:
+            nodes -= _number(reading, f"{_REWARD}.num_nodes")
+    colocated = reading.config.get(f"{_COLOCATED}.enabled", True)
+    if isinstance(colocated, Unknown) or (
+        reading.orphan and not reading.config.node(f"{_COLOCATED}.enabled")
+    ):
+        raise Undetermined(_COLOCATED, "whether generation has GPUs of its own is unknown")
+    if colocated:
+        return nodes, per_node
+    if nodes == 1:
+        return nodes, per_node - _number(reading, f"{_COLOCATED}.resources.gpus_per_node")
+    return nodes - _number(reading, f"{_COLOCATED}.resources.num_nodes"), per_node
+
+
+def _has_reward_model(reading: Reading) -> bool:
+    names = ["data.env_name"]
+    for split in ("train", "validation", "default"):
+        node = reading.config.node(f"data.{split}")
+        many = node and isinstance(node.content, list) and range(len(node.content))
+        names += [f"data.{split}.{n}.env_name" for n in many] if many else [f"data.{split}.env_name"]
+    old_switch = reading.config.get("env.reward_model.enabled") is True
+    return old_switch or any(reading.config.get(name) == "reward_model" for name in names)
+
+
+def _certain(reading: Reading, cluster: int, nodes: int, per_node: int) -> int | Unknown:
+    teachers = ("on_policy_distillation.enabled", "on_policy_distillation.non_colocated_teachers.enabled")
+    if all(reading.config.get(name) is True for name in teachers):
+        return Unknown("the teachers take some of the cluster's nodes")
+    judges = reading.config.get("env.nemo_gym.num_gpu_nodes", 0)
+    if isinstance(judges, Unknown) or (isinstance(judges, int) and 0 < judges < cluster):
+        return Unknown("cluster.num_nodes may or may not include env.nemo_gym.num_gpu_nodes")
+    return nodes * per_node
+
+
+def _nothing_left(reading: Reading, nodes: int, per_node: int) -> Finding:
+    return Finding(
+        f"generation and reward models take all {nodes * per_node:,} GPUs of the cluster, so none trains",
+        [keys.GPUS],
+        f"enlarge the cluster, or set {_COLOCATED}.enabled to true",
+        severity=Severity.ERROR,
+        span=reading.anchor(
+            f"{_COLOCATED}.resources.num_nodes", f"{_COLOCATED}.enabled", "cluster.num_nodes"
+        ),
+        rule="invalid-backend",
+    )
