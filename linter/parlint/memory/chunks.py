@@ -4,110 +4,146 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from parlint.memory.batch import batch
 from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
-from parlint.memory.layers import Dimensions, Layer, Layers, Params, plain_pool, weigh
+from parlint.memory.layers import Branch, Kind, Layer, Layers, Params, plain_pool, weigh
 from parlint.memory.loss import loss
 from parlint.memory.settings import number
 from parlint.memory.shapes import mtp_shape, norm_size, position_size
+from parlint.memory.state import fsdp_level, gradient_bytes
 from parlint.recipe import keys
 from parlint.recipe.assumptions import embedding_rows
-from parlint.recipe.blocks import Block, mtp_blocks
-from parlint.recipe.pipeline import Chunk, mtp_layers
+from parlint.recipe.blocks import mtp_blocks
+from parlint.recipe.pipeline import mtp_layers
 from parlint.recipe.view import View
-
-Kind = tuple[Block, bool]
-"""A layer's parts, and whether it is quantized."""
 
 # What a depth of MTP saves besides its layer, in hidden states: the next token's embedding, the two
 # normed halves that it projects, and its final norm's input and output.
 _MTP_STATES = 5
 
 
-def has_final_norm(view: View, chunk: Chunk) -> bool:
-    """`has_final_layernorm_in_this_stage`: with MTP it follows the last layer, and otherwise the loss."""
-    if not mtp_layers(view):
-        return chunk.loss
-    return chunk.layers > 0 and chunk.first_layer + chunk.layers == view[keys.LAYERS]
+class Plan(NamedTuple):
+    """What a chunk is built from. Chunks with the same plan take the same memory."""
+
+    kinds: tuple[Kind, ...]
+    embedding: bool
+    final_norm: bool
+    mtp: int
+    loss: bool
 
 
 class Contents:
-    """Activations are bytes for one microbatch."""
+    """Activations are bytes for one microbatch.
 
-    def __init__(self, view: View, layers: Layers, chunk: Chunk, kinds: Sequence[Kind]) -> None:
+    The chunk is walked in the order of its backward pass, so at each point `kept` is what has been freed.
+    """
+
+    def __init__(self, view: View, layers: Layers, plan: Plan) -> None:
         self._view = view
         self._layers = layers
         self._hidden = batch(view).hidden
+        self.plan = plan
         self.params: Params = {}
-        self.matrices: set[Dimensions] = set()
+        self.matrices: set[tuple[float, float]] = set()
         self.largest_layer = 0.0
         """In parameters."""
-        self.tables = 0.0
-        """The parameters of its embedding and output layer."""
+        self.tables = 0
+        """How many embedding tables and output layers."""
         self.kept: Amounts = {}
         self.extra: Amounts = {}
-        """What the fullest moment of its own passes holds above `kept`. An amount already freed is negative."""
-        self._add_weights(kinds)
-        self._add_activations(kinds)
-        if has_final_norm(view, chunk):
-            add(self.params, {plain_pool(view): norm_size(view, view[keys.HIDDEN])})
-        if chunk.mtp:
-            self._add_mtp(chunk.mtp)
-        if chunk.embedding or chunk.mtp or chunk.loss:
-            self._add_ends(chunk)
+        """What the fullest moment of its own passes holds above `kept`. Freed bytes are negative."""
+        self.total_extra = 0.0
+        self._offloading = 0.0
+
+        if plan.loss:
+            self._add_loss()
+        if plan.mtp:
+            self._add_mtp(plan.mtp)
+        self._add_weights(plan.kinds)
+        self._add_decoder(plan.kinds)
+        if plan.embedding or plan.mtp or plan.loss or plan.final_norm:
+            self._add_ends(plan)
+        add(self.extra, {Item.REBUILT: self._offloading})
+        self.total_extra += self._offloading
         self.total_kept = sum(self.kept.values())
-        self.total_extra = sum(self.extra.values())
+
+    def _consider(self, needs: Amounts) -> None:
+        """Note what this point of the backward pass needs."""
+        if (total := sum(needs.values()) - sum(self.kept.values())) > self.total_extra:
+            self.total_extra, self.extra = total, needs
+            add(self.extra, self.kept, -1)
+
+    def _weight_gradient(self, matrix: float, module: float) -> float:
+        """A fused gradient goes straight to its buffer, which FSDP makes for one module at a time."""
+        view = self._view
+        if not plain_pool(view).trained:
+            return 0
+        unfused = 0 if view["model.gradient_accumulation_fusion"] else matrix * element_bytes(view)
+        return unfused + (module * gradient_bytes(view) if fsdp_level(view) > 1 else 0)
+
+    def _backward(self, layer: Layer, branch: Branch, rebuilt: float) -> None:
+        largest = max((size for _, size in branch.weights.matrices), default=0)
+        needs = branch.tape.scratch + self._weight_gradient(largest, sum(layer.params.values()))
+        if self._view["model.overlap_moe_expert_parallel_comm"]:  # another microbatch goes forward meanwhile
+            needs += sum(other.tape.kept for other in layer.branches)
+        self._consider({Item.REBUILT: rebuilt, Item.BACKWARD: needs})
 
     def _add_weights(self, kinds: Sequence[Kind], times: int = 1) -> None:
         for kind, count in Counter(kinds).items():
             layer = self._layers[kind]
             add(self.params, layer.params, count * times)
-            self.matrices |= layer.matrices
             self.largest_layer = max(self.largest_layer, sum(layer.params.values()))
+            for branch in layer.branches:
+                self.matrices |= branch.weights.matrices
 
-    def _consider(self, extra: Amounts) -> None:
-        if sum(extra.values()) > sum(self.extra.values()):
-            self.extra = extra
-
-    def _add_activations(self, kinds: Sequence[Kind]) -> None:
-        view, saved = self._view, 0
+    def _add_decoder(self, kinds: Sequence[Kind]) -> None:
+        view = self._view
         if view[keys.RECOMPUTE] == "full":
-            size = int(number(view, keys.RECOMPUTE_LAYERS, 1)) or 1
-            saved, size = (size, 1) if view[keys.RECOMPUTE_METHOD] == "block" else (len(kinds), size)
-            self._checkpoint(kinds[:saved], size, freed=self._store(kinds[saved:]))
+            size = max(1, int(number(view, keys.RECOMPUTE_LAYERS)))
+            first, size = (size, 1) if view[keys.RECOMPUTE_METHOD] == "block" else (len(kinds), size)
+            self._store(kinds[first:])
+            self._checkpoint(kinds[:first], size)
         elif view["model.cpu_offloading"] and view["model.cpu_offloading_activations"]:
-            saved = int(number(view, "model.cpu_offloading_num_layers"))
-            freed = self._store(kinds[saved:])
-            for kind in set(kinds[:saved]):  # one layer comes back while the one after it runs
-                layer = self._layers[kind]
-                self._consider({Item.REBUILT: 2 * layer.whole - freed, Item.BACKWARD: layer.scratch})
+            first = int(number(view, "model.cpu_offloading_num_layers"))
+            self._store(kinds[first:])
+            for layer in map(self._layers.__getitem__, dict.fromkeys(kinds[:first])):
+                # One layer comes back while the one after it runs.
+                self._backward(layer, layer.branches[-1], min(2, first) * layer.whole)
         else:
             self._store(kinds)
 
-    def _store(self, kinds: Sequence[Kind], times: int = 1) -> float:
-        """Keep these layers' activations, and return their size."""
-        stored = 0.0
-        for kind, count in Counter(kinds).items():
+    def _store(self, kinds: Sequence[Kind], times: int = 1) -> None:
+        """Keep these layers' activations. Of layers of one kind, the last has the fullest backward pass."""
+        kept, seen = self.kept, set()
+        for kind in reversed(kinds):
             layer = self._layers[kind]
-            add(self.kept, layer.kept, count * times)
-            stored += count * times * sum(layer.kept.values())
-        freed = 0.0
-        for kind in reversed(kinds[-_LAST_LAYERS:]):
-            layer = self._layers[kind]
-            self._consider(_backward(layer, layer.rebuilt, freed))
-            freed += sum(layer.kept.values())
-        return stored
+            for branch in reversed(layer.branches):
+                if kind not in seen:
+                    self._backward(layer, branch, branch.tape.whole - branch.tape.kept)
+                kept[branch.item] = kept.get(branch.item, 0) + times * branch.tape.kept
+            if kind not in seen:
+                seen.add(kind)
+                # One layer's tensors are always on their way to the host or back.
+                self._offloading = max(self._offloading, sum(b.tape.offloaded for b in layer.branches))
 
-    def _checkpoint(self, kinds: Sequence[Kind], size: int, freed: float = 0, times: int = 1) -> None:
+    def _checkpoint(self, kinds: Sequence[Kind], size: int, times: int = 1) -> None:
         """Keep the input of each group of `size` layers, and rebuild one group at a time (`recompute.py`)."""
-        groups = [tuple(kinds[start : start + size]) for start in range(0, len(kinds), size)]
-        each = self._hidden / (self._view[keys.TP] if self._view["model.distribute_saved_activations"] else 1)
-        add(self.kept, {Item.CHECKPOINTS: times * len(groups) * each})
-        for group in set(groups):
-            whole = sum(self._layers[kind].whole for kind in group)
-            self._consider(_backward(self._layers[group[-1]], whole, freed))
+        view, seen = self._view, set()
+        each = self._hidden / (view[keys.TP] if view["model.distribute_saved_activations"] else 1)
+        for start in reversed(range(0, len(kinds), size)):
+            if (group := tuple(kinds[start : start + size])) not in seen:
+                seen.add(group)
+                rebuilt, last = (
+                    sum(self._layers[kind].whole for kind in group) - each,
+                    self._layers[group[-1]],
+                )
+                for branch in reversed(last.branches):
+                    self._backward(last, branch, rebuilt)
+                    rebuilt -= branch.tape.whole
+            self.kept[Item.CHECKPOINTS] = self.kept.get(Item.CHECKPOINTS, 0) + times * each
 
     def _add_mtp(self, depths: int) -> None:
         """`transformer/multi_token_prediction.py`. Only the uniform method recomputes it."""
@@ -119,46 +155,38 @@ class Contents:
         add(self.params, params, copies)
         self.matrices |= matrices
         self._add_weights(kinds, copies)
-        add(self.kept, {Item.ENDS: depths * _MTP_STATES * self._hidden})
         if view[keys.RECOMPUTE] == "full" and view[keys.RECOMPUTE_METHOD] != "block":
-            self._checkpoint(kinds, len(kinds) or 1, times=depths)
+            self._checkpoint(kinds, len(kinds) or 1, depths)
         else:
             self._store(kinds, depths)
+        add(self.kept, {Item.ENDS: depths * _MTP_STATES * self._hidden})
 
-    def _add_ends(self, chunk: Chunk) -> None:
-        """With tied embeddings or MTP, a later stage has its own copy of the table (`language_module.py`)."""
-        view, hidden = self._view, self._view[keys.HIDDEN]
-        plain, table = plain_pool(view), embedding_rows(view) * hidden / view[keys.TP]
-        embeds = chunk.embedding or chunk.mtp > 0
-        tied = embeds and view["model.share_embeddings_and_output_weights"]
-        self.tables = table * (embeds + (chunk.loss and not tied))
-        positions = position_size(view) if embeds else 0
-        add(self.params, {plain: self.tables + positions})
-        gradient = table * element_bytes(view) * plain.trained
-        if chunk.embedding and number(view, "model.hidden_dropout"):
-            add(self.kept, {Item.ENDS: self._hidden / element_bytes(view)})
-        if chunk.loss:
-            self._add_loss(gradient)
-        if chunk.embedding:  # its backward pass comes last, and builds a dense gradient
-            self._consider(
-                {Item.BACKWARD: gradient * (2 if tied and chunk.loss else 1) - sum(self.kept.values())}
-            )
-
-    def _add_loss(self, gradient: float) -> None:
+    def _add_loss(self) -> None:
         view, (_, logits, kept, peak) = self._view, loss(self._view)
-        heads = 1 + mtp_layers(view)
-        add(self.kept, {Item.ENDS: 2 * self._hidden, Item.LOGITS: heads * logits * kept})
-        add(self.extra, {Item.LOGITS: -heads * logits * kept})
-        if view["model.gradient_accumulation_fusion"] and gradient:
-            self.matrices.add((view[keys.HIDDEN], gradient / element_bytes(view)))
-            gradient = 0
-        inputs = batch(view).tokens * view[keys.HIDDEN] * element_bytes(view)
+        element, table = element_bytes(view), table_size(view)
         self._consider({Item.CROSS_ENTROPY: logits * (peak - kept)})
-        self._consider({Item.LOGITS: logits * (element_bytes(view) - kept), Item.BACKWARD: inputs + gradient})
+        # In the output layer's backward pass, the logits' gradient has taken the softmax's place.
+        gradients = batch(view).tokens * view[keys.HIDDEN] * element + self._weight_gradient(table, table)
+        self._consider({Item.LOGITS: logits * (element - kept), Item.BACKWARD: gradients})
+        self.kept.update({Item.ENDS: 2 * self._hidden, Item.LOGITS: (1 + mtp_layers(view)) * logits * kept})
+        if plain_pool(view).trained:
+            self.matrices.add((view[keys.HIDDEN], table))
+
+    def _add_ends(self, plan: Plan) -> None:
+        """With tied embeddings or MTP, a later stage has its own copy of the table (`language_module.py`)."""
+        view, plain, table = self._view, plain_pool(self._view), table_size(self._view)
+        embeds = plan.embedding or plan.mtp > 0
+        tied = embeds and plan.loss and view["model.share_embeddings_and_output_weights"]
+        self.tables = embeds + (plan.loss and not tied)
+        small = embeds * position_size(view) + plan.final_norm * norm_size(view, view[keys.HIDDEN])
+        add(self.params, {plain: self.tables * table + small})
+        if plan.embedding:
+            if plain.trained:  # it builds a dense gradient, to which a tied output layer's is added
+                self._consider({Item.BACKWARD: table * element_bytes(view) * (2 if tied else 1)})
+            if number(view, "model.hidden_dropout"):
+                add(self.kept, {Item.ENDS: self._hidden / element_bytes(view)})
 
 
-_LAST_LAYERS = 4
-
-
-def _backward(layer: Layer, rebuilt: float, freed: float) -> Amounts:
-    return {Item.REBUILT: max(0, rebuilt - freed), Item.BACKWARD: layer.scratch - max(0, freed - rebuilt)}
+def table_size(view: View) -> float:
+    """One rank's share of the embedding table, or of the output layer."""
+    return float(embedding_rows(view) * view[keys.HIDDEN] / view[keys.TP])

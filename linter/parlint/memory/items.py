@@ -16,7 +16,6 @@ class Item(str, Enum):
     GATHERED_WEIGHTS = "gathered weights"
     GRADIENTS = "gradients"
     EXPERT_GRADIENTS = "expert gradients"
-    UNREDUCED_GRADIENTS = "gradients being reduced"
     OPTIMIZER = "optimizer state"
     EXPERT_OPTIMIZER = "expert optimizer state"
     STEP_COPIES = "fp32 gradient copies"
@@ -33,7 +32,8 @@ class Item(str, Enum):
     CROSS_ENTROPY = "cross entropy"
     DEFERRED = "deferred logit gradients"
     PLACEHOLDERS = "placeholder gradients"
-    BUFFERS = "library buffers"
+    CUBLAS = "cuBLAS workspaces"
+    BUFFERS = "buffers"
 
 
 Amounts = dict[Item, float]

@@ -35,8 +35,8 @@ def loss(view: View) -> Loss:
 
 
 def deferred_microbatches(view: View, microbatches: int) -> int:
-    """How many gradients of the logits wait for the pipeline to drain (`tensor_parallel/layers.py`)."""
+    """How many earlier microbatches' logit gradients wait for the pipeline to drain (`layers.py`)."""
     if view[keys.PP] == 1 or not view["model.defer_embedding_wgrad_compute"]:
         return 0
     limit = view["model.wgrad_deferral_limit"]
-    return max(0, min(limit, microbatches)) if isinstance(limit, int) and limit else microbatches
+    return max(0, min(limit, microbatches - 1)) if isinstance(limit, int) and limit else microbatches - 1

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from parlint.memory.settings import names, number
+from parlint.memory.batch import batch
+from parlint.memory.formats import element_bytes
+from parlint.memory.settings import is_local, names, number
 from parlint.memory.shapes import Matrix, Shape
 from parlint.memory.tape import Tape
-from parlint.recipe import keys
+from parlint.recipe import keys, sizes
+from parlint.recipe.view import View
 
 _SCAN_CHUNK = 128  # `MambaMixer.chunk_size`
 _DELTA_CHUNK = 64  # `GatedDeltaNet.chunk_size`
@@ -43,9 +46,16 @@ def latent_attention(tape: Tape, shape: Shape) -> None:
     _core_attention(tape, key, key, value, value, projection, "mla_up_proj")
 
 
-def is_unfused(tape: Tape) -> bool:
+def is_unfused(view: View) -> bool:
     """Whether the score matrix is built. The fused kernels need 16 bits."""
-    return tape.local or tape.view["model.attention_backend"] in ("unfused", "local") or tape.element > 2
+    return (
+        is_local(view) or view["model.attention_backend"] in ("unfused", "local") or element_bytes(view) > 2
+    )
+
+
+def score_count(view: View) -> float:
+    """The elements of one layer's score matrices for one microbatch."""
+    return float(batch(view).tokens * sizes.sequence_length(view) * view[keys.HEADS] / view[keys.TP])
 
 
 def _core_attention(
@@ -53,17 +63,17 @@ def _core_attention(
 ) -> None:
     view, inputs = tape.view, query + key + value
     rows = tape.tokens * view[keys.HEADS] / tape.tp
-    if is_unfused(tape):
+    if is_unfused(view):
         tape.keep(inputs, *rebuilt_by, offloaded_by="core_attn")
         tape.keep((key + value) * max(0, query / max(key, 1) - 1), "core_attn")  # K and V for every head
-        scores = rows * tape.tokens * view[keys.CP] / view[keys.MBS]
+        scores = score_count(view)
         wide = view["model.attention_softmax_in_fp32"] and not view["model.masked_softmax_fusion"]
         softmax = 4 if wide else tape.element
         dropout = bool(number(view, "model.attention_dropout"))
         weights = tape.element + 1 if dropout else tape.element if softmax != tape.element else 0
         tape.keep(scores * (softmax + weights), "core_attn", offloaded_by="core_attn")
         tape.keep(tape.saved_by(projection, tape.tokens), offloaded_by="attn_proj")
-        tape.needs(scores * (2 * softmax - weights) + inputs)
+        tape.needs(2 * scores * softmax)
         return
     narrow = 1 / tape.element if tape.low and view["model.fp8_dot_product_attention"] else 1
     tape.keep(inputs * narrow, *rebuilt_by, offloaded_by="core_attn")
@@ -82,7 +92,7 @@ def mamba(tape: Tape, shape: Shape) -> None:
     per_width = tape.tokens * tape.element / tape.tp
     tape.branch("attn_norm")
     tape.keep(tape.saved_by(into, tape.own_tokens) + tape.saved_by(out, tape.tokens))
-    tape.keep(per_width * (into.outputs + out.inputs))
+    tape.keep(per_width * (into.outputs + 2 * out.inputs))  # the scan's output before and after its gate
     states = 4 * tape.tokens / _SCAN_CHUNK * out.inputs / tape.tp * number(tape.view, "model.mamba_state_dim")
     tape.needs(2 * per_width * into.outputs + 2 * states)
 

@@ -8,6 +8,9 @@ from parlint.memory.tape import Tape
 from parlint.recipe import keys
 from parlint.recipe.view import View
 
+_CAPACITY = "model.moe_expert_capacity_factor"
+_PADDED = "model.moe_pad_expert_input_to_capacity"
+
 
 def mlp(tape: Tape, shape: Shape) -> None:
     """`MLP` in `transformer/mlp.py`."""
@@ -21,7 +24,9 @@ def mlp(tape: Tape, shape: Shape) -> None:
 def _dense_interior(tape: Tape, up: Matrix, down: Matrix, *recomputed_by: str) -> None:
     per_width = tape.tokens * tape.element / tape.tp
     gate = 0 if _is_fused(tape.view) else 2 * (up.outputs - down.inputs)
-    tape.keep(per_width * (up.outputs + gate) + tape.saved_by(down, tape.tokens), *recomputed_by)
+    tape.keep(
+        per_width * (up.outputs * _narrowing(tape) + gate) + tape.saved_by(down, tape.tokens), *recomputed_by
+    )
     tape.needs(per_width * up.outputs)
 
 
@@ -34,23 +39,27 @@ def _is_fused(view: View) -> bool:
     )
 
 
+def _narrowing(tape: Tape) -> float:
+    """Fused SwiGLU can save its input in FP8."""
+    narrow = tape.view["model.activation_func_fp8_input_store"] and tape.view["model.bias_activation_fusion"]
+    return 1 / tape.element if narrow else 1
+
+
 def is_balanced(view: View) -> bool:
     """Whether every expert rank is sure to get the same number of tokens."""
-    padded = view["model.moe_pad_expert_input_to_capacity"] and number(
-        view, "model.moe_expert_capacity_factor"
-    )
-    return bool(view[keys.EP] == 1 or padded or view["model.moe_router_force_load_balancing"])
+    if view[keys.EP] == 1 or not view[keys.EXPERTS] or view["model.moe_router_force_load_balancing"]:
+        return True
+    return bool(view[_PADDED] and number(view, _CAPACITY))
 
 
-def _received(tape: Tape) -> float:
-    """The tokens that this rank's experts work on, a token counting once for each of its experts."""
-    view = tape.view
-    even: float = tape.own_tokens * number(view, keys.TOP_K) * view[keys.ETP]
-    if capacity := number(view, "model.moe_expert_capacity_factor"):
-        return even * (
-            capacity if view["model.moe_pad_expert_input_to_capacity"] else min(capacity, tape.load)
-        )
-    return even * tape.load
+def _loads(tape: Tape) -> tuple[float, float]:
+    """The tokens that this rank saves, and those that its buffers have room for, over an even share."""
+    view, load = tape.view, tape.load
+    if capacity := number(view, _CAPACITY):
+        load = capacity if view[_PADDED] else min(capacity, load)
+    if not (room := number(view, "model.moe_expert_rank_capacity_factor")):
+        return load, load
+    return (min(load, room) if view["model.moe_paged_stash"] else room), room
 
 
 def moe(tape: Tape, shape: Shape) -> None:
@@ -60,16 +69,22 @@ def moe(tape: Tape, shape: Shape) -> None:
     tape.keep(tape.hidden, "layernorm")  # the router's input
     tape.keep(tape.own_tokens * number(view, keys.EXPERTS) * (2 * 4 + 1), "moe")  # scores, probabilities, map
 
-    received = _received(tape)
+    even = (
+        tape.own_tokens * number(view, keys.TOP_K) * view[keys.ETP]
+    )  # a token counts for each of its experts
+    received, room = (even * load for load in _loads(tape))
     per_width = received * tape.element / view[keys.ETP]
     fused = _is_fused(view) or view["model.use_fused_weighted_squared_relu"]
     factors = (
         0 if fused else 2 * (up.outputs - down.inputs) + down.inputs
     )  # and the product's, with the score
     tape.keep(tape.saved_by(up, received), "moe", offloaded_by="expert_fc1")
-    tape.keep(per_width * up.outputs, "moe", offloaded_by="moe_act")
+    tape.keep(per_width * up.outputs * _narrowing(tape), "moe", offloaded_by="moe_act")
     tape.keep(per_width * factors + tape.saved_by(down, received), "moe", "moe_act")
-    tape.needs(2 * received * up.inputs * tape.element + per_width * up.outputs)
+    # The tokens as sent, as received and as sorted by expert. `allgather` receives every rank's.
+    everyone = tape.own_tokens * view[keys.ETP] * view[keys.EP]
+    gathered = everyone if view["model.moe_token_dispatcher_type"] == "allgather" else room
+    tape.needs(tape.element * ((2 * gathered + room) * up.inputs + room * up.outputs / view[keys.ETP]))
 
     if others and others[0].split == "column":
         shared_up, shared_down, *others = others

@@ -9,9 +9,9 @@ from parlint.recipe.view import View
 def left_out(view: View) -> tuple[str, ...]:
     """Noun phrases, to follow "It leaves out"."""
     found = []
-    for tower in ("vision", "audio"):
-        if params := architecture_fact(view, f"{tower}_params"):
-            found.append(f"the {tower} tower ({params / 1e9:.1f}B parameters)")
+    if "architecture.vision_params" in view.recipe.settings:
+        params = architecture_fact(view, "vision_params")
+        found.append("the vision or audio tower" + (f" ({params / 1e9:.1f}B parameters)" if params else ""))
     graphs = view["model.cuda_graph_impl"] not in (None, "none")
     if graphs or view["model.enable_cuda_graph"] or view["model.external_cuda_graph"]:
         found.append("the memory pools of CUDA graphs")

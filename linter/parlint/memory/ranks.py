@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from math import ceil
 from typing import NamedTuple
 
 from parlint.memory.batch import batch
-from parlint.memory.chunks import Contents
+from parlint.memory.chunks import Contents, Plan, table_size
 from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
-from parlint.memory.layers import Layers, Params
+from parlint.memory.layers import Layers, Params, plain_pool
 from parlint.memory.loss import deferred_microbatches, loss
 from parlint.memory.schedule import Moment, Schedule, fullest_moment
 from parlint.memory.settings import number
-from parlint.memory.state import Pool, Rates, fsdp_level, rates
+from parlint.memory.state import Pool, Rates, fsdp_level, rates, unsplit_optimizer_bytes
+from parlint.memory.workspaces import workspaces
 from parlint.recipe import sizes
 from parlint.recipe.blocks import blocks
-from parlint.recipe.gpus import gpu
-from parlint.recipe.pipeline import Chunk, chunks
+from parlint.recipe.pipeline import Chunk, chunks, mtp_layers
 from parlint.recipe.view import View
 
-MIB = 1 << 20
-_HOPPER = (9, 0)
 _STATE = {
     False: (Item.WEIGHTS, Item.GRADIENTS, Item.OPTIMIZER, Item.STEP_COPIES),
     True: (Item.EXPERT_WEIGHTS, Item.EXPERT_GRADIENTS, Item.EXPERT_OPTIMIZER, Item.STEP_COPIES),
@@ -30,6 +27,7 @@ _STATE = {
 
 
 class Rank(NamedTuple):
+    contents: tuple[Contents, ...]
     params: Params
     static: int
     peak: dict[Item, int]
@@ -39,96 +37,78 @@ class Rank(NamedTuple):
 class Pipeline:
     """`load` is the busiest expert rank's tokens over an even share."""
 
-    def __init__(self, view: View, load: float = 1) -> None:
+    def __init__(self, view: View, load: float) -> None:
         self.view = view
-        self.chunks = chunks(view)
-        self._layers = Layers(view, load)
-        self._contents: dict[Hashable, Contents] = {}
-        self._rates: dict[Pool, Rates] = {}
         low, parts = quantization(view), blocks(view)
         quantized = range(low.plain_first, len(parts) - low.plain_last) if low else range(0)
-        self._kinds = tuple((block, index in quantized) for index, block in enumerate(parts))
-        ranks = len(self.chunks)
+        kinds = tuple((block, index in quantized) for index, block in enumerate(parts))
+        layers, has_mtp = Layers(view, load), mtp_layers(view) > 0
+        built: dict[Plan, Contents] = {}
+
+        def build(chunk: Chunk) -> Contents:
+            end = chunk.first_layer + chunk.layers
+            # Core's `has_final_layernorm_in_this_stage`.
+            final_norm = chunk.layers > 0 and end == len(kinds) if has_mtp else chunk.loss
+            plan = Plan(kinds[chunk.first_layer : end], chunk.embedding, final_norm, chunk.mtp, chunk.loss)
+            return built.get(plan) or built.setdefault(plan, Contents(view, layers, plan))
+
+        self.contents = [tuple(map(build, held)) for held in chunks(view)]
+        ranks = len(self.contents)
         group = ceil(number(view, "model.microbatch_group_size_per_vp_stage", ranks))
         self.schedule = Schedule(ranks, ceil(sizes.microbatches(view)) if ranks > 1 else 1, group)
-
-    def contents(self, rank: int) -> tuple[Contents, ...]:
-        return tuple(map(self._chunk, self.chunks[rank]))
-
-    def _chunk(self, chunk: Chunk) -> Contents:
-        kinds = self._kinds[chunk.first_layer : chunk.first_layer + chunk.layers]
-        key = (
-            kinds,
-            chunk.embedding,
-            chunk.loss,
-            chunk.mtp,
-            chunk.first_layer + chunk.layers == len(self._kinds),
-        )
-        if (found := self._contents.get(key)) is None:
-            found = self._contents[key] = Contents(self.view, self._layers, chunk, kinds)
-        return found
+        self._rates: dict[Pool, Rates] = {}
 
     def peak_bytes(self) -> int:
         """Of ranks with the same contents, the earliest has the most microbatches in flight."""
-        earliest = {self.contents(rank): rank for rank in reversed(range(len(self.chunks)))}
-        return max(sum(self.rank(rank).peak.values()) for rank in earliest.values())
+        earliest = {held: index for index, held in reversed(list(enumerate(self.contents)))}
+        return max(sum(self.rank(index).peak.values()) for index in earliest.values())
 
-    def rank(self, rank: int) -> Rank:
-        contents = self.contents(rank)
+    def rank(self, index: int) -> Rank:
+        view, contents = self.view, self.contents[index]
         params: Params = {}
         for chunk in contents:
             add(params, chunk.params)
-        static = {**self._state(params), **self._workspaces(contents, params)}
+        tables = sum(chunk.tables for chunk in contents)
+        static = {**self._state(params, tables), **workspaces(view, contents)}
 
         kept, extra = [c.total_kept for c in contents], [c.total_extra for c in contents]
-        moment = fullest_moment(self.schedule, rank, kept, extra)
-        busy = {**static, Item.STEP_COPIES: 0, **self._gathered(contents)}
+        moment = fullest_moment(self.schedule, index, kept, extra)
+        busy = {**static, Item.STEP_COPIES: 0}
         for chunk, microbatches in zip(contents, moment.in_flight, strict=True):
             add(busy, chunk.kept, microbatches)
         add(busy, contents[moment.chunk].extra)
-        if self.chunks[rank][-1].loss:
-            busy[Item.DEFERRED] = self._deferred()
+        if len(self.contents) > 1:  # a hidden state or a gradient arriving from a neighbour
+            add(busy, {Item.BUFFERS: batch(view).hidden})
+        if contents[-1].plan.loss:
+            waiting = deferred_microbatches(view, self.schedule.microbatches)
+            busy[Item.DEFERRED] = waiting * (loss(view).logits * element_bytes(view) + batch(view).hidden)
+        if fsdp_level(view) > 2:  # the layer that runs, the next one, and the embeddings
+            whole = 2 * max(chunk.largest_layer for chunk in contents) + tables * table_size(view)
+            busy[Item.GATHERED_WEIGHTS] = whole * element_bytes(view)
 
         between_steps, peak = _rounded(static), _rounded(busy)
-        return Rank(params, sum(between_steps.values()), max(peak, between_steps, key=_total), moment)
+        static_bytes = sum(between_steps.values())
+        return Rank(
+            contents,
+            params,
+            static_bytes,
+            peak if sum(peak.values()) > static_bytes else between_steps,
+            moment,
+        )
 
-    def _state(self, params: Params) -> Amounts:
-        amounts: Amounts = {}
+    def _state(self, params: Params, tables: int) -> Amounts:
+        view, amounts = self.view, dict.fromkeys(_STATE[False], 0.0)
         for pool, count in params.items():
             if pool not in self._rates:
-                self._rates[pool] = rates(self.view, pool)
+                self._rates[pool] = rates(view, pool)
             for item, rate in zip(_STATE[pool.expert], self._rates[pool], strict=True):
                 amounts[item] = amounts.get(item, 0) + count * rate
+        if tables:
+            amounts[Item.OPTIMIZER] += table_size(view) * unsplit_optimizer_bytes(
+                view, plain_pool(view), tables
+            )
         return amounts
-
-    def _workspaces(self, contents: tuple[Contents, ...], params: Params) -> Amounts:
-        view, card = self.view, gpu(self.view)
-        old = card and card.compute_capability and card.compute_capability < _HOPPER
-        workspaces = 3
-        if any(pool.expert for pool in params) and view["model.moe_grouped_gemm"]:
-            workspaces += 4
-        amounts = {Item.BUFFERS: workspaces * (8.0 if old else 32.0) * MIB}
-        if view["model.gradient_accumulation_fusion"] and view["model.transformer_impl"] != "local":
-            matrices = set().union(*(chunk.matrices for chunk in contents))
-            amounts[Item.PLACEHOLDERS] = element_bytes(view) * sum(size for _, size in matrices)
-        return amounts
-
-    def _gathered(self, contents: tuple[Contents, ...]) -> Amounts:
-        """FSDP has the embeddings and two layers whole: the one that runs and its neighbour."""
-        if (level := fsdp_level(self.view)) < 2:
-            return {}
-        whole = 2 * max(c.largest_layer for c in contents) + sum(c.tables for c in contents)
-        return {Item.GATHERED_WEIGHTS: whole * element_bytes(self.view) * (level > 2)}
-
-    def _deferred(self) -> float:
-        view = self.view
-        waiting = deferred_microbatches(view, self.schedule.microbatches)
-        return max(0, waiting - 1) * (loss(view).logits * element_bytes(view) + batch(view).hidden)
 
 
 def _rounded(amounts: Amounts) -> dict[Item, int]:
     return {item: round(size) for item, size in amounts.items()}
-
-
-def _total(amounts: dict[Item, int]) -> int:
-    return sum(amounts.values())

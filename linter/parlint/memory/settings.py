@@ -25,6 +25,17 @@ def dtype_bytes(view: View, key: str, unset: float = 4) -> float:
     return _DTYPES.get(view[key], unset)
 
 
+def is_local(view: View) -> bool:
+    """Whether the layers are Core's own, not Transformer Engine's."""
+    return bool(view["model.transformer_impl"] == "local")
+
+
+def model_type(view: View) -> str:
+    """Hugging Face's name for the family, where the architecture came from there."""
+    value = view.recipe.settings.get("architecture.model_type")
+    return value.data if value and isinstance(value.data, str) else ""
+
+
 def architecture_fact(view: View, name: str) -> float:
     """A count that the catalogue knows and no Bridge setting holds. 0 where there is none."""
     value = view.recipe.settings.get(f"architecture.{name}")

@@ -8,11 +8,14 @@ from parlint.memory.mlps import is_balanced
 from parlint.memory.omissions import left_out
 from parlint.memory.ranks import Pipeline
 from parlint.memory.terms import Term, describe
-from parlint.recipe import keys
 from parlint.recipe.derived import derived
+from parlint.recipe.pipeline import chunks
 from parlint.recipe.view import View
 
-HIGH_LOAD = 2
+# An expert rank's tokens over an even share, when the router is free: the median and nearly the worst of the
+# measured runs.
+USUAL_LOAD = 1.25
+HIGH_LOAD = 2.0
 
 
 class Stage(NamedTuple):
@@ -38,29 +41,32 @@ class Estimate(NamedTuple):
     left_out: tuple[str, ...]
 
 
+def _pipeline(view: View, load: float) -> Pipeline:
+    return Pipeline(view, 1 if is_balanced(view) else load)
+
+
 @derived
 def peak_bytes(view: View) -> int:
     """The peak of the fullest stage: `estimate(view).peak_bytes`, without the explanation."""
-    return Pipeline(view).peak_bytes()
+    return _pipeline(view, USUAL_LOAD).peak_bytes()
 
 
 @derived
 def estimate(view: View) -> Estimate:
     """Raises Undetermined if the model's architecture is unknown."""
-    pipeline, stages = Pipeline(view), []
-    for index, chunks in enumerate(pipeline.chunks):
+    pipeline, stages = _pipeline(view, USUAL_LOAD), []
+    for index, held in enumerate(chunks(view)):
         rank = pipeline.rank(index)
         stages.append(
             Stage(
                 round(sum(rank.params.values())),
                 rank.static,
                 sum(rank.peak.values()),
-                sum(chunk.layers for chunk in chunks),
+                sum(chunk.layers for chunk in held),
                 sum(rank.moment.in_flight),
-                describe(pipeline, index, rank),
+                describe(pipeline, rank),
             )
         )
     peaks = [stage.peak_bytes for stage in stages]
-    uneven = view[keys.EXPERTS] and not is_balanced(view)
-    high = Pipeline(view, min(HIGH_LOAD, view[keys.EP])).peak_bytes() if uneven else None
+    high = None if is_balanced(view) else _pipeline(view, HIGH_LOAD).peak_bytes()
     return Estimate(tuple(stages), max(peaks), peaks.index(max(peaks)), high, left_out(view))

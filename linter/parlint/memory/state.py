@@ -78,12 +78,27 @@ def _sharding(view: View, replicas: float, gtp: float) -> Sharding:
         return Sharding(
             group if level > 2 else 1, group if level > 1 else 1, max(1, replicas) if outer else group
         )
-    distributed = (
-        view["optimizer.use_distributed_optimizer"]
-        or view["optimizer.use_layer_wise_distributed_optimizer"]
-        or str(view["optimizer.optimizer"]).startswith("dist_")
-    )
+    distributed = view["optimizer.use_distributed_optimizer"] or _is_layer_wise(view)
     return Sharding(gtp, gtp, group if distributed else gtp)
+
+
+def _is_layer_wise(view: View) -> bool:
+    """Whether Muon's state is shared out a whole tensor at a time."""
+    named = str(view["optimizer.optimizer"]).startswith("dist_")
+    return named or bool(view["optimizer.use_layer_wise_distributed_optimizer"])
+
+
+def unsplit_optimizer_bytes(view: View, pool: Pool, tables: int) -> float:
+    """What the owner of an embedding table pays above its share, for each of the table's parameters.
+
+    Before Core 0.21, the layer-wise optimizer gives the table to one rank as well, unless the
+    distributed optimizer takes it.
+    """
+    if view.release.core >= (0, 21) or not pool.trained or not _is_layer_wise(view):
+        return 0
+    if view.release.core >= (0, 18) and view["optimizer.use_distributed_optimizer"]:
+        return 0
+    return optimizer_bytes(view, pool) * max(0, 1 - tables / sharding(view, pool.expert).optimizer)
 
 
 @derived

@@ -5,10 +5,12 @@ from __future__ import annotations
 from parlint.memory.adapters import adapters, is_frozen
 from parlint.memory.batch import batch, savings
 from parlint.memory.formats import Quantization, element_bytes
-from parlint.memory.settings import number
+from parlint.memory.settings import is_local, model_type, number
 from parlint.memory.shapes import Matrix
 from parlint.recipe import keys
 from parlint.recipe.view import View
+
+_NORM_AFTER_BRANCH = ("gemma2", "gemma3", "gemma4")
 
 
 class Tape:
@@ -21,7 +23,7 @@ class Tape:
         self.tokens, self.own_tokens, self.hidden = batch(view)
         self.element = element_bytes(view)
         self.tp: int = view[keys.TP]
-        self.local = view["model.transformer_impl"] == "local"
+        self.local = is_local(view)
         self._savings = savings(view)
         self._adapters = adapters(view)
         self._frozen = is_frozen(view)
@@ -29,6 +31,7 @@ class Tape:
         """All that the backward pass reads."""
         self.kept = 0.0
         """What stays on the GPU until then, after selective recompute and offloading."""
+        self.offloaded = 0.0
         self.scratch = 0.0
         """The most that the backward pass holds at once besides."""
 
@@ -37,6 +40,7 @@ class Tape:
         if recomputed_by and not self._savings.recomputed.isdisjoint(recomputed_by):
             return
         if offloaded_by in self._savings.offloaded and size >= self.element * self._savings.smallest_offload:
+            self.offloaded += size * self._savings.offload_share
             size *= 1 - self._savings.offload_share
         self.kept += size
 
@@ -47,9 +51,11 @@ class Tape:
         self.scratch = max(self.scratch, size)
 
     def branch(self, offloaded_by: str) -> None:
-        """What every residual branch saves: its norm's input and statistics, and its dropout mask."""
+        """What every residual branch saves: its norms' inputs and its dropout mask."""
         wide = self.view["model.fp32_residual_connection"]
         self.keep(self.hidden * (4 / self.element if wide else 1), offloaded_by=offloaded_by)
+        if model_type(self.view).startswith(_NORM_AFTER_BRANCH):
+            self.keep(self.hidden)
         if number(self.view, "model.hidden_dropout"):
             self.keep(self.hidden / self.element)
 

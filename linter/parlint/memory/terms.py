@@ -37,7 +37,6 @@ _ABOUT: dict[Item, tuple[str, tuple[str, ...]]] = {
     Item.GATHERED_WEIGHTS: ("weights", _FSDP),
     Item.GRADIENTS: ("gradients", (*_DENSE, _FP32_GRADIENTS)),
     Item.EXPERT_GRADIENTS: ("gradients", (*_EXPERT, _FP32_GRADIENTS)),
-    Item.UNREDUCED_GRADIENTS: ("gradients", _FSDP),
     Item.OPTIMIZER: ("optimizer", (*_DENSE, *_SHARDED)),
     Item.EXPERT_OPTIMIZER: ("optimizer", (*_EXPERT, *_SHARDED)),
     Item.STEP_COPIES: ("optimizer", (_FP32_GRADIENTS, *_SHARDED)),
@@ -54,30 +53,31 @@ _ABOUT: dict[Item, tuple[str, tuple[str, ...]]] = {
     Item.CROSS_ENTROPY: ("logits", _LOSS),
     Item.DEFERRED: ("logits", ("model.defer_embedding_wgrad_compute", "model.wgrad_deferral_limit")),
     Item.PLACEHOLDERS: ("workspace", ("model.gradient_accumulation_fusion", keys.TP)),
-    Item.BUFFERS: ("workspace", ()),
+    Item.CUBLAS: ("workspace", (keys.GPU,)),
+    Item.BUFFERS: ("workspace", (*_TOKENS, keys.SP, keys.VPP)),
 }
 _DENSE_STATE = (Item.WEIGHTS, Item.GRADIENTS, Item.OPTIMIZER)
 _EXPERT_STATE = (Item.EXPERT_WEIGHTS, Item.EXPERT_GRADIENTS, Item.EXPERT_OPTIMIZER)
 _IN_WORDS = {
     Item.GATHERED_WEIGHTS: "two layers and the embeddings, unsharded",
-    Item.UNREDUCED_GRADIENTS: "one layer's, unsharded",
     Item.STEP_COPIES: "4 B for each parameter that this rank updates",
     Item.REBUILT: "what the backward pass brings back at once",
     Item.BACKWARD: "the gradients in use at once",
     Item.PLACEHOLDERS: "one for each distinct shape of weight",
-    Item.BUFFERS: "cuBLAS workspaces and gather buffers",
+    Item.CUBLAS: "up to 32 MiB for each stream",
+    Item.BUFFERS: "hidden states that pipelining and SP hold on to",
 }
 
 
-def describe(pipeline: Pipeline, index: int, rank: Rank) -> tuple[Term, ...]:
+def describe(pipeline: Pipeline, rank: Rank) -> tuple[Term, ...]:
     return tuple(
-        Term(item.value, group, size, _formula(pipeline, index, rank, item), settings)
+        Term(item.value, group, size, _formula(pipeline, rank, item), settings)
         for item, (group, settings) in _ABOUT.items()
         if (size := rank.peak.get(item))
     )
 
 
-def _formula(pipeline: Pipeline, index: int, rank: Rank, item: Item) -> str:
+def _formula(pipeline: Pipeline, rank: Rank, item: Item) -> str:
     view, size = pipeline.view, rank.peak[item]
     if item in _IN_WORDS:
         return _IN_WORDS[item]
@@ -95,11 +95,11 @@ def _formula(pipeline: Pipeline, index: int, rank: Rank, item: Item) -> str:
         kind_of_loss, logits, *_ = loss(view)
         shape = f"{tokens:,.0f} tokens × {logits / tokens:,.0f} words"
         if item is Item.DEFERRED:
-            return f"{deferred_microbatches(view, pipeline.schedule.microbatches) - 1} microbatches × {shape}"
+            return f"{deferred_microbatches(view, pipeline.schedule.microbatches)} microbatches × {shape}"
         return f"{shape} × {size / logits:.3g} B" + (
             f" ({kind_of_loss})" if item is Item.CROSS_ENTROPY else ""
         )
-    flying = zip(pipeline.contents(index), rank.moment.in_flight, strict=True)
+    flying = zip(rank.contents, rank.moment.in_flight, strict=True)
     passes = sum(count for contents, count in flying if contents.kept.get(item)) or 1
     return f"{passes} in flight × {tokens:,.0f} tokens × {size / passes / tokens:,.0f} B"
 
