@@ -35,9 +35,10 @@ def parse_layout(layout: Data) -> tuple[str, ...]:
 def _letters(stage: Data) -> str:
     if not isinstance(stage, tuple):
         raise ValueError("each stage must be a list of layer names")
-    if strange := [name for name in stage if name not in _LETTERS]:
+    names = [str(name).strip().lower() for name in stage]
+    if strange := [name for name in names if name not in _LETTERS]:
         raise ValueError(f"{strange[0]!r} is not one of {', '.join(_LETTERS)}")
-    return "".join(_LETTERS[str(name)] for name in stage)
+    return "".join(_LETTERS[name] for name in names)
 
 
 def _expand(text: str) -> str:
@@ -80,5 +81,6 @@ def pattern(view: View) -> Pattern | None:
         return None
     main, *mtp = text.split("/")
     if repeated := view["model.mtp_hybrid_override_pattern"]:
-        mtp = [repeated] * min(view[keys.MTP] or 0, limits.LAYERS)
+        depths = view[keys.MTP] or int(bool(view["model.mtp_use_repeated_layer"]))
+        mtp = [repeated] * min(depths, limits.LAYERS)
     return Pattern(tuple(main.split("|")), tuple(filter(None, mtp)))

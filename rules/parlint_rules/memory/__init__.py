@@ -1,0 +1,1 @@
+"""Whether a run fits, and the settings that save memory."""

@@ -1,0 +1,1 @@
+"""The model's shape against the parallel sizes."""

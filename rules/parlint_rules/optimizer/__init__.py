@@ -1,0 +1,1 @@
+"""The optimizer and how its state is sharded."""

@@ -1,0 +1,1 @@
+"""How layers and microbatches move through the pipeline."""

@@ -1,0 +1,98 @@
+"""Rules whose findings come from reading a file or from the engine. They have no checks of their own."""
+
+from parlint.api import Rule, Severity
+
+unreadable_config = Rule(
+    "unreadable-config",
+    Severity.ERROR,
+    """A file looks like a training config but cannot be read.
+
+It has a syntax error, inherits from itself, or passes one of parlint's limits on size and work. Nothing in it
+was checked. The message gives the line and the cause, and the other files are still checked.
+""",
+)
+
+invalid_value = Rule(
+    "invalid-value",
+    Severity.ERROR,
+    """A setting has a value of the wrong type.
+
+A quoted number or a fraction where Megatron needs a whole number fails at its first use. The setting counts as
+unknown for the other rules.
+""",
+)
+
+invalid_argument = Rule(
+    "invalid-argument",
+    Severity.ERROR,
+    """A launch command has an argument that its script refuses.
+
+Examples are a value after a flag that takes none, and a flag that has been removed. The job would wait in the
+queue and then stop while parsing its arguments.
+""",
+)
+
+duplicate_key = Rule(
+    "duplicate-key",
+    Severity.ERROR,
+    """A YAML mapping has the same key twice.
+
+OmegaConf refuses such a file even when both values agree, and other loaders silently keep the last. Keep one.
+""",
+)
+
+invalid_backend = Rule(
+    "invalid-backend",
+    Severity.ERROR,
+    """A NeMo-RL policy enables more than one training backend.
+
+Turn on either `megatron_cfg` or `dtensor_cfg`. The other is often switched on by a parent file.
+""",
+)
+
+unknown_key = Rule(
+    "unknown-key",
+    Severity.WARNING,
+    """A key is misspelt, in the wrong section, or absent from this release.
+
+Most front ends drop such a key, so the run starts with the old value. The finding names the likely key. It is
+an error where the front end refuses the key.
+""",
+)
+
+missing_base = Rule(
+    "missing-base",
+    Severity.WARNING,
+    """The recipe or parent file that a config builds on was not found.
+
+Whatever the base sets is unknown, so most checks cannot run. Correct the name, name the Bridge release that
+has the recipe, or map a container's path to a local folder in the project settings.
+""",
+)
+
+invalid_comment = Rule(
+    "invalid-comment",
+    Severity.WARNING,
+    """A `# parlint:` comment has a word or a value that parlint does not know.
+
+The context that it was meant to give is missing, so some checks did not run.
+""",
+)
+
+unused_ignore = Rule(
+    "unused-ignore",
+    Severity.NOTE,
+    """A `# parlint: ignore[...]` comment silences nothing.
+
+The finding has gone, or the rule's name is misspelt. Remove the comment, so that it cannot hide a new finding.
+""",
+)
+
+internal_error = Rule(
+    "internal-error",
+    Severity.ERROR,
+    """A rule or a reader crashed.
+
+This is a bug in parlint or in a plugin, not in the config. It costs only that check or that file.
+""",
+)

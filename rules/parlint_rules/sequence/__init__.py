@@ -1,0 +1,1 @@
+"""Sequence lengths, packing and context parallelism."""

@@ -1,0 +1,92 @@
+"""Sequence packing does not agree with the micro batch, CP or SP.
+
+| Front end | Must hold |
+|---|---|
+| Bridge | A sample packed offline is a whole microbatch, so the micro batch is 1. Packing within a batch needs a micro batch above 1. Only one of the two may be on |
+| NeMo-RL | CP needs packing. Each packed sample must be padded to a multiple of 2 × CP, times TP when SP is on |
+"""
+
+from math import lcm
+
+from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys
+from parlint_rules.common import conflict
+
+rule = Rule(
+    "invalid-packing",
+    Severity.ERROR,
+    __doc__,
+    upstream="ConfigContainer.validate, NeMo-RL's _get_pack_sequence_parameters_for_megatron",
+)
+
+_OFFLINE = "dataset.enable_offline_packing"
+_IN_BATCH = "dataset.enable_in_batch_packing"
+_PADDING = "packing.pad_multiple"
+
+
+def _offline_switch(c: Context) -> str | None:
+    """The setting that turns offline packing on, if it is on. The dataset classes differ in their defaults."""
+    key = _OFFLINE if c.release.bridge >= (0, 6) else "dataset.packed_sequence_specs.packed_sequence_size"
+    return key if key in c.recipe.settings and (c[key] or 0) > 0 else None
+
+
+def _in_batch_switch(c: Context) -> str | None:
+    key = _IN_BATCH if c.release.bridge >= (0, 6) else "dataset.pack_sequences_in_batch"
+    return key if key in c.recipe.settings and c[key] else None
+
+
+@rule.check
+def offline_micro_batch(c: Context) -> Finding | None:
+    if not c.has(Trait.CONTAINER_CHECKS) or not (switch := _offline_switch(c)) or c[keys.MBS] == 1:
+        return None
+    return Finding(
+        f"offline packing needs micro batch 1, but it is {c[keys.MBS]}",
+        blame=[keys.MBS, switch],
+        help=f"use micro batch 1; for the same tokens at a time, pack {c[keys.MBS]} times as long",
+        fix=Fix({keys.MBS: 1}),
+    )
+
+
+@rule.check
+def in_batch_micro_batch(c: Context) -> Finding | None:
+    if not c.has(Trait.CONTAINER_CHECKS) or not (switch := _in_batch_switch(c)):
+        return None
+    if _offline_switch(c) == _OFFLINE:
+        return conflict(c, switch, _OFFLINE)
+    if c[keys.MBS] > 1:
+        return None
+    return Finding(
+        "packing within a batch needs a micro batch above 1",
+        blame=[keys.MBS, switch],
+        help=f"use micro batch 2 or more, or turn {c.spell(switch)} off",
+        fix=Fix({switch: False}),
+    )
+
+
+@rule.check
+def context_needs_packing(c: Context) -> Finding | None:
+    if not c["packing.needed_for_cp"] or c[keys.CP] == 1 or c["packing.enabled"]:
+        return None
+    return Finding(
+        f"CP {c[keys.CP]} needs sequence packing, which is off",
+        blame=[keys.CP, "packing.enabled"],
+        help=f"turn {c.spell('packing.enabled')} on, or use CP 1",
+        fix=Fix({"packing.enabled": True}),
+    )
+
+
+@rule.check
+def padding(c: Context) -> Finding | None:
+    if not c["packing.enabled"] or not (multiple := c[_PADDING]):
+        return None
+    cp, tp = c.get(keys.CP, 1), c.get(keys.TP, 1) if c.get(keys.SP) else 1
+    step = (2 * cp if cp > 1 else 1) * tp
+    if multiple % step == 0:
+        return None
+    parts = [f"2 × CP {cp}"] * (cp > 1) + [f"TP {tp}"] * (tp > 1)
+    total = f" = {step}" if cp > 1 else " for SP"
+    return Finding(
+        f"packed samples are padded to a multiple of {multiple}, but need {' × '.join(parts)}{total}",
+        blame=[_PADDING, keys.CP, keys.TP, keys.SP],
+        help=f"set {c.spell(_PADDING)} to {lcm(step, multiple)}",
+        fix=Fix({_PADDING: lcm(step, multiple)}, safe=True),
+    )

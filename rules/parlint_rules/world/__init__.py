@@ -1,0 +1,1 @@
+"""The GPU count and the batch against the parallel sizes."""

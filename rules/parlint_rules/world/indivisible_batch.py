@@ -1,0 +1,68 @@
+"""The global batch is not a multiple of micro batch × DP.
+
+Each step gives every data-parallel replica a whole number of microbatches, and DP is
+GPUs / (TP × CP × PP). EP does not enter. Adding nodes raises DP, so a batch that worked can stop working.
+
+From Bridge 0.5 the same holds for the evaluation batch, which defaults to the training batch.
+`train.decrease_batch_size_if_needed` rounds only the training batch down.
+"""
+
+from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys, sizes
+from parlint_rules.common import divisors, multiples_around, nearest, numbers
+
+rule = Rule("indivisible-batch", Severity.ERROR, __doc__, upstream="ConstantNumMicroBatchesCalculator")
+
+_ROUND_DOWN = "train.decrease_batch_size_if_needed"
+_EVAL_BATCH = "validation.eval_global_batch_size"
+_EVAL_MICRO = "validation.eval_micro_batch_size"
+
+
+@rule.check
+def training_batch(c: Context) -> Finding | None:
+    if c.get("train.step_batch_size_schedule"):
+        return None
+    batch = c[keys.GBS]
+    # Packing makes its own microbatches. An unknown factor can only make the divisor larger.
+    micro = 1 if c.get("packing.enabled") else c.get(keys.MBS, 1)
+    replicas = _replicas(c) if batch % micro == 0 or c.attempt(sizes.data_parallel) else 1
+    if batch % (micro * replicas) == 0 or (c.get(_ROUND_DOWN) and batch > micro * replicas):
+        return None
+    return _finding(c, "global batch", keys.GBS, keys.MBS, micro, replicas)
+
+
+@rule.check
+def evaluation_batch(c: Context) -> Finding | None:
+    if not c.has(Trait.CONTAINER_CHECKS) or c.release.bridge < (0, 5):
+        return None
+    own = any(c.recipe.value(key).known and c.declared(key) for key in (_EVAL_BATCH, _EVAL_MICRO))
+    if not own and (not c.get(_ROUND_DOWN) or training_batch(c)):
+        return None
+    if c.get("dist.eval_context_parallel_size"):
+        return None
+    micro, replicas = c[_EVAL_MICRO], _replicas(c)
+    if micro < 1 or c[_EVAL_BATCH] % (micro * replicas) == 0:
+        return None
+    return _finding(c, "evaluation batch", _EVAL_BATCH, _EVAL_MICRO, micro, replicas)
+
+
+def _replicas(c: Context) -> int:
+    """DP. It counts as 1 where another rule reports the GPU count, or where encoders take some GPUs."""
+    replicas = sizes.data_parallel(c)
+    return int(replicas) if replicas.is_integer() and not c.get("model.dist_train.use_dist_train") else 1
+
+
+def _finding(c: Context, name: str, key: str, micro_key: str, micro: int, replicas: int) -> Finding:
+    batch, step = c[key], micro * replicas
+    parts = [f"micro batch {micro}"] * (micro > 1) + [f"DP {replicas}"] * (replicas > 1)
+    batches = multiples_around(step, batch)
+    way_out = f"set {c.spell(key)} to a multiple of {step}, such as {numbers(batches)}"
+    if batch % replicas == 0 and batch > 0:
+        way_out += f"; or use micro batch {numbers(nearest(divisors(batch // replicas), micro, 2))}"
+    grid = replicas > 1 and sizes.attention_grid(c)
+    return Finding(
+        f"{name} {batch} is not a multiple of {' × '.join(parts)}{f' = {step}' if len(parts) > 1 else ''}",
+        blame=[key, micro_key, keys.GBS, keys.GPUS, keys.NODES, keys.TP, keys.PP, keys.CP],
+        help=way_out,
+        label=f"DP = {replicas * grid} GPUs / (TP × CP × PP = {grid})" if grid else "",
+        fix=Fix({key: nearest(batches, batch, 1)[0]}),
+    )
