@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from parlint.memory.settings import names, number
+from parlint.memory.settings import given, is_forward_only, names, number
 from parlint.memory.shapes import Matrix
 from parlint.recipe import keys
 from parlint.recipe.derived import derived
@@ -51,7 +51,7 @@ def adapters(view: View) -> Adapters | None:
     )
 
 
+@derived
 def is_frozen(view: View) -> bool:
     """Whether the language model's own weights are left untrained."""
-    frozen = view.recipe.value("model.freeze_language_model").data is True
-    return frozen or adapters(view) is not None
+    return bool(given(view, "model.freeze_language_model") or is_forward_only(view) or adapters(view))

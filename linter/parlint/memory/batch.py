@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from parlint.memory.formats import element_bytes
-from parlint.memory.settings import fraction, names, number
+from parlint.memory.settings import fraction, given, names, number
 from parlint.recipe import keys, sizes
 from parlint.recipe.derived import derived
 from parlint.recipe.view import View
+
+_SMALLEST_OFFLOAD = 1024 * 1024
 
 
 class Batch(NamedTuple):
@@ -22,10 +24,17 @@ class Batch(NamedTuple):
 
 @derived
 def batch(view: View) -> Batch:
-    packed = number(view, "packing.tokens") if view["packing.enabled"] else 0
+    packed = number(view, "packing.tokens")
     tokens = (packed or view[keys.MBS] * sizes.sequence_length(view)) / view[keys.CP]
     own = tokens / view[keys.TP] if view[keys.SP] else tokens
     return Batch(tokens, own, own * view[keys.HIDDEN] * element_bytes(view))
+
+
+def mask_bytes(view: View) -> float:
+    """The dataloader's attention mask, a byte for each pair of tokens, where it is sent to the GPU."""
+    if view["dataset.skip_getting_attention_mask_from_dataset"] or not view["dataset.create_attention_mask"]:
+        return 0
+    return batch(view).tokens * sizes.sequence_length(view)
 
 
 class Savings(NamedTuple):
@@ -49,6 +58,6 @@ def savings(view: View) -> Savings:
     offloaded = names(view, "model.offload_modules")
     if "fused_group_mlp" in offloaded:
         offloaded |= {"expert_fc1", "moe_act"}
-    given = view.recipe.value("model.min_offloaded_tensor_size").known
-    smallest = number(view, "model.min_offloaded_tensor_size") if given else 1 << 20
+    smallest = given(view, "model.min_offloaded_tensor_size")
+    smallest = smallest if isinstance(smallest, int) else _SMALLEST_OFFLOAD
     return Savings(recomputed, offloaded, fraction(view, "model.activation_offload_fraction"), smallest)

@@ -11,7 +11,7 @@ from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
 from parlint.memory.layers import Branch, Kind, Layer, Layers, Params, plain_pool, weigh
 from parlint.memory.loss import loss
-from parlint.memory.settings import number
+from parlint.memory.settings import fuses_weight_gradients, is_forward_only, number
 from parlint.memory.shapes import mtp_shape, norm_size, position_size
 from parlint.memory.state import fsdp_level, gradient_bytes
 from parlint.recipe import keys
@@ -68,7 +68,16 @@ class Contents:
             self._add_ends(plan)
         add(self.extra, {Item.REBUILT: self._offloading})
         self.total_extra += self._offloading
+        if is_forward_only(view):
+            self._forget_backward(plan)
         self.total_kept = sum(self.kept.values())
+
+    def _forget_backward(self, plan: Plan) -> None:
+        self.kept, self.extra, self.total_extra = {}, {}, 0
+        for kind in set(plan.kinds):
+            self._consider({Item.FORWARD: self._layers[kind].whole})
+        if plan.loss:
+            self._consider({Item.CROSS_ENTROPY: loss(self._view).logits * loss(self._view).peak})
 
     def _consider(self, needs: Amounts) -> None:
         """Note what this point of the backward pass needs."""
@@ -81,7 +90,7 @@ class Contents:
         view = self._view
         if not plain_pool(view).trained:
             return 0
-        unfused = 0 if view["model.gradient_accumulation_fusion"] else matrix * element_bytes(view)
+        unfused = 0 if fuses_weight_gradients(view) else matrix * element_bytes(view)
         return unfused + (module * gradient_bytes(view) if fsdp_level(view) > 1 else 0)
 
     def _backward(self, layer: Layer, branch: Branch, rebuilt: float) -> None:

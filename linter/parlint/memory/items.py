@@ -26,6 +26,8 @@ class Item(str, Enum):
     MOE = "MoE"
     CHECKPOINTS = "recompute checkpoints"
     ENDS = "embedding and head"
+    MASK = "attention mask"
+    FORWARD = "forward pass"
     REBUILT = "recomputed or reloaded"
     BACKWARD = "backward pass"
     LOGITS = "logits"

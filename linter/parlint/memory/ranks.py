@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import ceil
 from typing import NamedTuple
 
-from parlint.memory.batch import batch
+from parlint.memory.batch import batch, mask_bytes
 from parlint.memory.chunks import Contents, Plan, table_size
 from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
@@ -79,6 +79,8 @@ class Pipeline:
         add(busy, contents[moment.chunk].extra)
         if len(self.contents) > 1:  # a hidden state or a gradient arriving from a neighbour
             add(busy, {Item.BUFFERS: batch(view).hidden})
+        if contents[0].plan.embedding or contents[-1].plan.loss:
+            busy[Item.MASK] = mask_bytes(view)
         if contents[-1].plan.loss:
             waiting = deferred_microbatches(view, self.schedule.microbatches)
             busy[Item.DEFERRED] = waiting * (loss(view).logits * element_bytes(view) + batch(view).hidden)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from parlint.core import limits
+from parlint.core.values import Data, Unknown
 from parlint.recipe.view import View
 
 
@@ -30,16 +31,27 @@ def is_local(view: View) -> bool:
     return bool(view["model.transformer_impl"] == "local")
 
 
-def model_type(view: View) -> str:
-    """Hugging Face's name for the family, where the architecture came from there."""
-    value = view.recipe.settings.get("architecture.model_type")
-    return value.data if value and isinstance(value.data, str) else ""
+def given(view: View, key: str) -> Data:
+    """A setting that most configs lack, or whose default depends on the machine. None if it is unknown."""
+    view.reads.add(key)
+    data = view.recipe.value(key).data
+    return None if isinstance(data, Unknown) else data
 
 
 def architecture_fact(view: View, name: str) -> float:
     """A count that the catalogue knows and no Bridge setting holds. 0 where there is none."""
-    value = view.recipe.settings.get(f"architecture.{name}")
-    return value.data if value and isinstance(value.data, int) else 0
+    data = given(view, f"architecture.{name}")
+    return data if isinstance(data, int) else 0
+
+
+def fuses_weight_gradients(view: View) -> bool:
+    """Bridge turns this on wherever its kernel is installed."""
+    return given(view, "model.gradient_accumulation_fusion") is not False
+
+
+def is_forward_only(view: View) -> bool:
+    """As for an evaluation run or a distillation teacher."""
+    return given(view, "validation.skip_train") is True
 
 
 _DTYPES = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from parlint.memory.adapters import adapters, is_frozen
 from parlint.memory.batch import batch, savings
 from parlint.memory.formats import Quantization, element_bytes
-from parlint.memory.settings import is_local, model_type, number
+from parlint.memory.settings import given, is_local, number
 from parlint.memory.shapes import Matrix
 from parlint.recipe import keys
 from parlint.recipe.view import View
@@ -54,7 +54,7 @@ class Tape:
         """What every residual branch saves: its norms' inputs and its dropout mask."""
         wide = self.view["model.fp32_residual_connection"]
         self.keep(self.hidden * (4 / self.element if wide else 1), offloaded_by=offloaded_by)
-        if model_type(self.view).startswith(_NORM_AFTER_BRANCH):
+        if str(given(self.view, "architecture.model_type")).startswith(_NORM_AFTER_BRANCH):
             self.keep(self.hidden)
         if number(self.view, "model.hidden_dropout"):
             self.keep(self.hidden / self.element)

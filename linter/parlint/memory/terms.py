@@ -47,6 +47,8 @@ _ABOUT: dict[Item, tuple[str, tuple[str, ...]]] = {
     Item.MOE: ("activations", (*_SAVED, keys.TOP_K, keys.ETP)),
     Item.CHECKPOINTS: ("activations", (*_SAVED, keys.RECOMPUTE_METHOD, keys.RECOMPUTE_LAYERS)),
     Item.ENDS: ("activations", (*_TOKENS, keys.SP, keys.MTP)),
+    Item.MASK: ("activations", (keys.MBS, keys.SEQ, keys.CP, "dataset.create_attention_mask")),
+    Item.FORWARD: ("activations", _TOKENS),
     Item.REBUILT: ("activations", (*_TOKENS, keys.RECOMPUTE, keys.RECOMPUTE_LAYERS, keys.RECOMPUTE_MODULES)),
     Item.BACKWARD: ("activations", _TOKENS),
     Item.LOGITS: ("logits", (*_LOSS, keys.MTP)),
@@ -61,6 +63,8 @@ _EXPERT_STATE = (Item.EXPERT_WEIGHTS, Item.EXPERT_GRADIENTS, Item.EXPERT_OPTIMIZ
 _IN_WORDS = {
     Item.GATHERED_WEIGHTS: "two layers and the embeddings, unsharded",
     Item.STEP_COPIES: "4 B for each parameter that this rank updates",
+    Item.MASK: "1 B for each pair of tokens",
+    Item.FORWARD: "one layer's tensors",
     Item.REBUILT: "what the backward pass brings back at once",
     Item.BACKWARD: "the gradients in use at once",
     Item.PLACEHOLDERS: "one for each distinct shape of weight",

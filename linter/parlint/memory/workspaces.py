@@ -9,7 +9,7 @@ from parlint.memory.chunks import Contents
 from parlint.memory.formats import element_bytes
 from parlint.memory.items import Amounts, Item
 from parlint.memory.mixers import is_unfused, score_count
-from parlint.memory.settings import is_local
+from parlint.memory.settings import fuses_weight_gradients, is_local
 from parlint.recipe import keys
 from parlint.recipe.gpus import gpu
 from parlint.recipe.view import View
@@ -28,7 +28,7 @@ def workspaces(view: View, contents: Sequence[Contents]) -> Amounts:
         buffers += score_count(view) * element
     has_experts = any(pool.expert for chunk in contents for pool in chunk.params)
     amounts = {Item.BUFFERS: buffers, Item.CUBLAS: _cublas(view, has_loss, has_experts)}
-    if view["model.gradient_accumulation_fusion"]:  # Transformer Engine's `get_dummy_wgrad`
+    if fuses_weight_gradients(view):  # Transformer Engine's `get_dummy_wgrad`
         matrices = set().union(*(chunk.matrices for chunk in contents))
         amounts[Item.PLACEHOLDERS] = element * sum(size for _, size in matrices)
     return amounts
