@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from parlint.core.errors import InputError
 from parlint.core.source import Source
 from parlint.core.span import Span
 from parlint.core.values import Value
 from parlint.load.workspace import Workspace
-from parlint.load.yaml.glance import looks_like_training, may_be_training
+from parlint.load.yaml.glance import may_be_training
 from parlint.recipe.recipe import Draft
 
 
@@ -19,12 +18,7 @@ def read(source: Source, workspace: Workspace, only: str | None = None) -> list[
 
     from parlint.load.yaml.dialects import read_file
 
-    try:
-        drafts = read_file(source, workspace)
-    except InputError:
-        if looks_like_training(source.text):
-            raise
-        return []
+    drafts = read_file(source, Span(source.path), workspace)
     return [draft for draft in drafts if only in (None, draft.name)]
 
 
@@ -39,9 +33,9 @@ def read_named(
 
     `base` is the recipe that the command applies a Bridge override file to.
     """
-    from parlint.load.yaml.dialects import read_launched
+    from parlint.load.yaml.dialects import read_file
 
-    return read_launched(workspace.tree.source(path), launch, workspace, overrides, base)
+    return read_file(workspace.tree.source(path), launch, workspace, overrides, base)
 
 
 def launcher_config(group: str, choice: str, near: str, workspace: Workspace) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from parlint.core.findings import Finding, Severity
 from parlint.core.values import Data, Unknown, Value
 from parlint.load.bases import start_from_base
 from parlint.load.overrides import assign, canonical
@@ -15,10 +16,12 @@ from parlint.recipe.dialect import bridge_dialect
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.recipe import Draft
 from parlint.yaml.config import Config
+from parlint.yaml.nodes import Node
 
 DIALECT = bridge_dialect("bridge-yaml")
 
 _SHAPE = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
+_REQUIRED = (keys.MODEL, "train", "optimizer", "ddp", "scheduler")
 # Keys under `recipe:` that the training script takes for itself.
 _NOT_ARGUMENTS = ("name", "step_func", "dataset")
 
@@ -29,8 +32,8 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
     based = base.child(reading.span, None, DIALECT) if base else _start_from_recipe(reading)
     draft = based or Draft(reading.span, None, DIALECT, workspace.release(reading.source.path))
     draft.span = reading.span
+    inherited = draft.recipe()
     if based:
-        inherited = based.recipe()
         reading.config = Config(reading.config.root, lambda key: inherited.value(key).data)
     draft.applied = reading.apply_set({})
 
@@ -44,7 +47,7 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
         draft.wants_architecture = True
     _set_cluster(reading, draft)
     if not target(reading.config, ""):  # a saved config holds the fields of whichever release wrote it
-        draft.remarks += check_keys(reading, draft.release, bare=bare)
+        draft.remarks += check_keys(reading, draft.release, inherited.settings, bare=bare)
 
     def spell(key: str) -> str | None:
         if key in keys.CONTEXT or (bare and bare_key(key.partition(".")[2]) != key):
@@ -81,13 +84,36 @@ def _assign_all(
             data = _as_object(draft, key, data)
             if data is None:
                 continue
-        elif isinstance(data, Unknown) and "." not in key and key != keys.PRECISION:
-            draft.clear(key)
-            draft.gaps[key] = data.reason
+        elif "." not in key and key != keys.PRECISION and (data is not None or key in _REQUIRED):
+            data = _as_section(draft, key, node, data)
         if key != name:
             spellings[key] = name
         assign(draft, key, reading.place(node, data, spellings.get(key, "")))
     return spellings
+
+
+def _as_section(draft: Draft, key: str, node: Node, data: Data | Unknown) -> Data | Unknown:
+    """What a section is when the file gives it one value in place of its keys."""
+    if key == keys.PEFT and isinstance(data, str):
+        return {"lora": "LoRA", "dora": "DoRA", "none": None}.get(data.lower(), data)
+    if key in _REQUIRED and not isinstance(data, Unknown):
+        empty = data is None
+        draft.remarks.append(
+            Finding(
+                f"{key} is empty, so the whole section becomes None"
+                if empty
+                else f"{key} must hold keys, not one value",
+                [key],
+                "remove the line" if empty else "put each key on its own line, with a space after its colon",
+                severity=Severity.WARNING if empty else Severity.ERROR,
+                span=node.span,
+                rule="invalid-value",
+            )
+        )
+    unknown = data if isinstance(data, Unknown) else Unknown(f"{key} holds no keys")
+    draft.clear(key)
+    draft.gaps[key] = unknown.reason
+    return unknown
 
 
 def _as_object(draft: Draft, key: str, name: Data | Unknown) -> Data | Unknown:
@@ -99,6 +125,8 @@ def _as_object(draft: Draft, key: str, name: Data | Unknown) -> Data | Unknown:
         return Unknown("it is a saved object")
     if "." not in key:
         draft.clear(key)  # Bridge builds a new object, whose other fields take their defaults
+        if key == keys.MODEL and not str(name).startswith("GPTModel"):
+            draft.gaps[key] = f"the defaults of {name} are unknown"
     return name
 
 

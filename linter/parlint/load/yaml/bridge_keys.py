@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from parlint.core.findings import Finding
 from parlint.core.wording import closest
@@ -38,6 +38,9 @@ def is_bridge(root: Node, *, has_base: bool) -> bool:
     sections = {name: node for name, node in root.entries.items() if name in fields}
     names = [f"{section}.{name}" for section, node in sections.items() for name in node.entries]
     names += [f"model.{name}" for name in (root.find("model.transformer") or Node(None, root.span)).entries]
+    names += [name for name in root.entries if "." in name and name in fields]
+    if any(isinstance(node.content, str) and _MEGATRON.search(node.content) for node in sections.values()):
+        return True  # a section whose only key lacks the space after its colon
     if has_base:
         return any(name in fields for name in names) or "mixed_precision" in sections or _telling(names)
     others = [name for name, node in root.entries.items() if name not in fields and node.entries]
@@ -61,23 +64,39 @@ def _mostly_known(names: list[str], share: float) -> bool:
     return len(strange) <= max((1 - share) * len(names), 1 if len(names) > 1 else 0)
 
 
-def check_keys(reading: Reading, release: Release, *, bare: bool) -> list[Finding]:
+def check_keys(reading: Reading, release: Release, inherited: Container[str], *, bare: bool) -> list[Finding]:
     """A finding for each key of this file that Bridge would drop with no more than a line in its log."""
-    findings = []
+    findings = [
+        _dotted(name, node)
+        for name, node in reading.own.entries.items()
+        if "." in name and name in bridge_fields(NEWEST)
+    ]
     for key, node in _written(reading, bare=bare):
-        if _exists(key, release) or reading.is_variable(key, node):
+        if key in inherited or _exists(key, release) or reading.is_variable(key, node):
             continue
         finding = unknown_key(key, node.key or node.span, release)
         if len(finding.blame) > 1 or _is_closed(reading, key):
             findings.append(with_rename(finding, key, node, reading, prefix="model." if bare else ""))
-        if len(findings) == MOST_REPORTED:
+        if len(findings) >= MOST_REPORTED:
             break
     return findings
 
 
+def _dotted(key: str, node: Node) -> Finding:
+    section, _, name = key.partition(".")
+    return Finding(
+        f"{key} is one key with a dot in it, which Bridge does not split",
+        [key],
+        f"write {name} under a {section}: section",
+        "nothing reads this",
+        span=node.key,
+        rule="unknown-key",
+    )
+
+
 def _written(reading: Reading, *, bare: bool) -> Iterator[tuple[str, Node]]:
     for name, node in reading.own.entries.items():
-        if name.startswith("_") or name in ("defaults", "recipe", "run"):
+        if name.startswith("_") or "." in name or name in ("defaults", "recipe", "run"):
             continue
         if bare:
             yield bare_key(name), node
@@ -95,16 +114,14 @@ def _is_astray(name: str, node: Node) -> bool:
     """Whether a top-level key is a misspelt section or a misplaced field, and not the script's own."""
     fields = bridge_fields(NEWEST)
     if not node.entries:
-        return name in fields or bool(_MEGATRON.search(name)) or bare_key(name) == keys.SEQ
+        return bool(_MEGATRON.search(name)) or bare_key(name) == keys.SEQ
     section = closest(name, (key for key in fields if "." not in key), 0.7)
     return all(f"{section}.{child}" in fields for child in node.entries)
 
 
 def _exists(key: str, release: Release) -> bool:
     """Unless the release is certain, a field of any release will do."""
-    if "." in key and key.partition(".")[2] in ("teacher", "kd_config"):
-        return True
-    if release is not NEWEST and release.seen:
+    if release != NEWEST and release.seen:
         return is_bridge_key(key, release)
     return any(is_bridge_key(key, bridge_release(version, "")) for version in sorted(KNOWN, reverse=True))
 

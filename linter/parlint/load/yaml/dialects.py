@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from parlint.core.errors import InputError, Skipped
 from parlint.core.findings import Finding, Severity
 from parlint.core.source import Source
 from parlint.core.span import Span
@@ -13,8 +14,10 @@ from parlint.load.options import RECIPE
 from parlint.load.workspace import Workspace
 from parlint.load.yaml.bridge import read_bridge
 from parlint.load.yaml.bridge_keys import is_bridge, is_model_block
+from parlint.load.yaml.glance import is_template, looks_like_training
 from parlint.load.yaml.hydra import compose_groups, uses_hydra
-from parlint.load.yaml.inherit import inherit
+from parlint.load.yaml.inherit import Family, inherit
+from parlint.load.yaml.misspelt import MOST_REPORTED
 from parlint.load.yaml.nemo1 import is_nemo1, read_nemo1
 from parlint.load.yaml.objects import target
 from parlint.load.yaml.products import find_products
@@ -25,43 +28,54 @@ from parlint.yaml.compose import compose
 from parlint.yaml.nodes import Duplicate
 
 
-def read_file(source: Source, workspace: Workspace) -> list[Draft]:
-    return read_launched(source, Span(source.path), workspace, (), None)
-
-
-def read_launched(
+def read_file(
     source: Source,
     span: Span,
     workspace: Workspace,
-    overrides: Sequence[tuple[str, Value]],
-    base: Draft | None,
+    overrides: Sequence[tuple[str, Value]] = (),
+    base: Draft | None = None,
 ) -> list[Draft]:
-    document = compose(source)
+    """`span` is the top of the file, or the command that launches it."""
+    try:
+        document = compose(source)
+        if not {"apiVersion", "jobs"}.isdisjoint(document.root.entries):
+            return []
+        family = (compose_groups if uses_hydra(document.root) else inherit)(source.path, document, workspace)
+    except InputError as error:
+        _refuse_if_training(error, source, workspace)
+        return []
     if "MODEL_ARGS" in document.root.entries:
         from parlint.load.megatron_lm import read_yaml
 
         return read_yaml(source, workspace)
-    if not document.root.entries or not {"apiVersion", "jobs"}.isdisjoint(document.root.entries):
-        return []
-    family = (compose_groups if uses_hydra(document.root) else inherit)(source.path, document, workspace)
     reading = Reading(source, document.root, family, workspace, span)
     for key, value in overrides:
         reading.override(key, value)
     drafts = _drafts(reading, base)
     for draft in drafts:
-        if reading.launched:
-            draft.remarks = [
-                remark for remark in draft.remarks if remark.span and remark.span.path == span.path
-            ]
-            draft.base = " over ".join(filter(None, (reading.name(source.path), draft.base)))
-        else:
-            draft.base = " over ".join(
-                filter(None, (", ".join(map(reading.name, family.parents)), draft.base))
-            )
-            draft.remarks += [_duplicate(duplicate, draft) for duplicate in family.duplicates]
-        draft.remarks += family.missing
-        draft.products = find_products(reading, draft)
+        _complete(draft, reading, family)
     return drafts
+
+
+def _refuse_if_training(error: InputError, source: Source, workspace: Workspace) -> None:
+    own = error.span.path == source.path
+    culprit = "" if own else workspace.tree.head(error.span.path).decode(errors="replace")
+    if not looks_like_training(source.text) and not looks_like_training(culprit):
+        return
+    if own and is_template(source, error.span.line):
+        raise Skipped("a template")
+    raise error
+
+
+def _complete(draft: Draft, reading: Reading, family: Family) -> None:
+    parents = [reading.source.path] if reading.launched else family.parents
+    draft.base = " over ".join(filter(None, (", ".join(map(reading.name, parents)), draft.base)))
+    draft.remarks += [_duplicate(duplicate, draft) for duplicate in family.duplicates[:MOST_REPORTED]]
+    draft.remarks += family.missing[:MOST_REPORTED]
+    draft.products = find_products(reading, draft)
+    if reading.launched:  # the file's own mistakes are reported when it is checked itself
+        draft.remarks = [x for x in draft.remarks if x.span is None or x.span.path == reading.span.path]
+        draft.products = [x for x in draft.products if x.span.path == reading.span.path]
 
 
 def _drafts(reading: Reading, base: Draft | None) -> list[Draft]:
@@ -71,6 +85,8 @@ def _drafts(reading: Reading, base: Draft | None) -> list[Draft]:
     if is_nemo1(root):
         return [read_nemo1(reading)]
     if "trainer" in root.entries or "policy" in root.entries:
+        return []
+    if target(reading.config, "model").startswith("nemo_automodel"):
         return []
     if (
         target(reading.config, "").endswith(".ConfigContainer")

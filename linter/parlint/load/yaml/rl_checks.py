@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from parlint.core.findings import Finding, Severity
-from parlint.core.values import literal
+from parlint.core.values import Origin, Unknown, literal
 from parlint.load.yaml.misspelt import misspelt_keys
 from parlint.load.yaml.reading import Reading
 from parlint.recipe import keys
@@ -68,13 +68,13 @@ def _ignored(reading: Reading, role: str) -> Iterator[Finding]:
     for key in (*gated, *_NEVER_READ):
         name = f"{role}.megatron_cfg.{key.partition('.')[2]}"
         value = reading.value(name)
-        if not value or not value.span or value.span.path != reading.span.path or not value.known:
+        if not value or value.origin is not Origin.WRITTEN or isinstance(value.data, Unknown):
             continue
         if value.data in (None, 1, "uniform", ()) or (value.data == "full" and reading.own.find(switch)):
             continue
         why = f"while {switch} is false" if key in gated else "in NeMo-RL"
         advice = f"set {switch} to true, or remove it" if key in gated else "remove it"
-        message = f"{name}: {literal(value.data)} does nothing {why}"  # type: ignore[arg-type]
+        message = f"{name}: {literal(value.data)} does nothing {why}"
         yield Finding(
             message, [key], advice, severity=Severity.NOTE, span=value.span, rule="ineffective-setting"
         )

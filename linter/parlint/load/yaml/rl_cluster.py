@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from parlint.core.findings import Finding, Severity
-from parlint.core.values import Origin, Undetermined, Unknown
+from parlint.core.values import Undetermined, Unknown
 from parlint.load.yaml.reading import Reading
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
@@ -19,18 +19,22 @@ def set_training_gpus(reading: Reading, draft: Draft) -> None:
         draft.settings[keys.GPUS_PER_NODE] = per_node
     if not nodes or not per_node:
         return
-    total: int | Unknown
     try:
         cluster = _number(reading, "cluster.num_nodes"), _number(reading, "cluster.gpus_per_node")
         left = _left_for_training(reading, *cluster)
-        total = _certain(reading, cluster[0], *left)
         if min(left) < 1:
-            total = Unknown("no GPU is left for training")
             draft.remarks.append(_nothing_left(reading, *cluster))
+            raise Undetermined(keys.GPUS, "no GPU is left for training")
+        _require_no_other_pools(reading, cluster[0])
     except Undetermined as unknown:
-        total = Unknown(unknown.reason)
-    anchor = per_node if per_node.origin is Origin.WRITTEN and nodes.origin is not Origin.WRITTEN else nodes
-    draft.settings[keys.GPUS] = anchor._replace(data=total)
+        draft.settings[keys.GPUS] = nodes._replace(data=Unknown(unknown.reason))
+        return
+    if left == cluster:
+        draft.settings[keys.NODES] = nodes
+    else:
+        anchor = per_node if cluster[0] == 1 else nodes
+        share = f"{anchor.spelling}, less generation and reward models"
+        draft.settings[keys.GPUS] = anchor._replace(data=left[0] * left[1], spelling=share)
 
 
 def _number(reading: Reading, name: str) -> int:
@@ -68,14 +72,13 @@ def _has_reward_model(reading: Reading) -> bool:
     return old_switch or any(reading.config.get(name) == "reward_model" for name in names)
 
 
-def _certain(reading: Reading, cluster: int, nodes: int, per_node: int) -> int | Unknown:
+def _require_no_other_pools(reading: Reading, cluster: int) -> None:
     teachers = ("on_policy_distillation.enabled", "on_policy_distillation.non_colocated_teachers.enabled")
     if all(reading.config.get(name) is True for name in teachers):
-        return Unknown("the teachers take some of the cluster's nodes")
+        raise Undetermined(keys.GPUS, "the teachers take some of the cluster's nodes")
     judges = reading.config.get("env.nemo_gym.num_gpu_nodes", 0)
     if isinstance(judges, Unknown) or (isinstance(judges, int) and 0 < judges < cluster):
-        return Unknown("cluster.num_nodes may or may not include env.nemo_gym.num_gpu_nodes")
-    return nodes * per_node
+        raise Undetermined(keys.GPUS, "cluster.num_nodes may or may not include env.nemo_gym.num_gpu_nodes")
 
 
 def _nothing_left(reading: Reading, nodes: int, per_node: int) -> Finding:
