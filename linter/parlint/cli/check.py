@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     named = arguments.baseline and os.path.abspath(arguments.baseline)
     path = named or project.baseline or baseline.default_baseline(_home(targets, project))
     if arguments.write_baseline:
-        size = baseline.write_baseline(path, found, (report.path for report in reports))
+        size = baseline.write_baseline(path, found, targets, selection)
         extras.append(f"Wrote {count(size, 'finding')} to {shown(path)}.")
     fresh = found
     if not arguments.no_baseline and (named or project.baseline or os.path.exists(path)):

@@ -12,6 +12,7 @@ from parlint.core.errors import InputError, Skipped, UsageError
 from parlint.core.findings import Severity
 from parlint.core.paths import shown
 from parlint.core.span import Span
+from parlint.core.tree import DiskTree
 from parlint.core.values import Data, Value
 from parlint.engine.diagnostics import Diagnostic
 from parlint.engine.selection import Selection
@@ -19,6 +20,7 @@ from parlint.load.loader import Setup
 from parlint.load.options import WORDS, Layer, Options, bridge_version
 from parlint.load.project import FAIL_ON
 from parlint.load.targets import Target
+from parlint.load.workspace import holds_bridge
 from parlint.recipe import keys
 from parlint.recipe.recipe import Recipe
 from parlint.report.screen import Screen
@@ -113,9 +115,7 @@ def setup_from(arguments: argparse.Namespace) -> Setup:
         if (data := getattr(arguments, word.replace("-", "_"))) is not None
     }
     source = arguments.bridge_source and os.path.abspath(arguments.bridge_source)
-    if source and not any(
-        os.path.isdir(os.path.join(source, sub, "megatron", "bridge")) for sub in ("", "src")
-    ):
+    if source and not holds_bridge(DiskTree(), source):
         raise UsageError(f"--bridge-source: {arguments.bridge_source} holds no megatron/bridge")
     options = Options(Layer(values, os.getcwd()), tuple(arguments.set), (), arguments.bridge_version, source)
     cache = Cache(None if arguments.no_cache else cache_folder())

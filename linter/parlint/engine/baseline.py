@@ -16,6 +16,8 @@ from parlint.core.findings import Severity
 from parlint.core.paths import shown, write_atomically
 from parlint.core.tree import ancestors
 from parlint.engine.diagnostics import Diagnostic
+from parlint.engine.selection import Selection
+from parlint.load.targets import Target
 
 FORMAT = 1
 DEFAULT_NAME = ".parlint-baseline.json"
@@ -64,14 +66,19 @@ def read_baseline(path: str) -> list[Entry]:
         raise UsageError(f"{shown(path)} is not a baseline: {error}") from None
 
 
-def write_baseline(path: str, diagnostics: Iterable[Diagnostic], checked: Iterable[str]) -> int:
-    """Record these findings, and keep the entries of existing files that were not checked."""
-    replaced = {_relative(file, path) for file in checked}
-    kept = [
-        entry
-        for entry in (read_baseline(path) if os.path.exists(path) else [])
-        if entry.path not in replaced and os.path.exists(os.path.join(os.path.dirname(path), entry.path))
-    ]
+def write_baseline(
+    path: str, diagnostics: Iterable[Diagnostic], targets: Iterable[Target], selection: Selection
+) -> int:
+    """Record these findings, and keep the entries that this run's files and rules say nothing about."""
+    checked = {(_relative(target.path, path), target.name) for target in targets if target.path}
+
+    def outdated(entry: Entry) -> bool:
+        if not os.path.exists(os.path.join(os.path.dirname(path), entry.path)):
+            return True
+        ran = entry.rule not in selection.ignore and entry.rule in (selection.select or (entry.rule,))
+        return ran and not checked.isdisjoint({(entry.path, None), (entry.path, entry.config)})
+
+    kept = [entry for entry in (read_baseline(path) if os.path.exists(path) else []) if not outdated(entry)]
     entries = sorted([*kept, *(_entry(item, path) for item in diagnostics)])
     rows = ",\n".join(f"  {json.dumps(entry._asdict())}" for entry in entries)
     write_atomically(path, f'{{"format": {FORMAT}, "findings": [\n{rows}\n]}}\n'.encode())

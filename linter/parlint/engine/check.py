@@ -83,6 +83,7 @@ def check_file(target: Target, selection: Selection) -> FileReport:
     problems: list[Finding] = []
     skipped = ""
     with loader.tree.track() as seen:
+        seen.update(filter(None, [loader.project(path).path]))
         try:
             results = [
                 check_recipe(recipe, loader, rules) for recipe in loader.load(target.path, target.name)

@@ -29,7 +29,9 @@ def possible_dependents(paths: Sequence[str], files: Sequence[Target]) -> list[T
     """The files that name one of `paths`, directly or through others. Loading them tells which really
     depend on it; this only spares loading the rest."""
     left = {target: _text(target) for target in files if target.path not in paths}
-    found: list[Target] = []
+    found = [target for target in left if target.loader.project(target.path).path in paths]
+    for target in found:
+        del left[target]
     fresh = list(paths)
     while fresh:
         named = re.compile("|".join(sorted({re.escape(_stem(path)) for path in fresh})))

@@ -17,6 +17,7 @@ from parlint.core.tree import Tree, beside
 from parlint.core.values import Value
 from parlint.core.wording import closest, series
 from parlint.load.options import WORDS, Layer, Options, bridge_version, matches
+from parlint.load.workspace import holds_bridge
 
 FAIL_ON = ("error", "warning", "never")
 # What `review` takes for a change worth a comment.
@@ -81,7 +82,11 @@ def read_project(path: str, tree: Tree) -> Project | None:
         if "parlint" not in tool:
             return None
         table = reader.take(tool, "parlint", dict, {})
-    return reader.project(table)
+    project = reader.project(table)
+    bridge = project.options.bridge_source
+    if bridge and not tree.revision and not holds_bridge(tree, bridge):
+        reader.fail("bridge-source", f"bridge-source: {shown(bridge)} holds no megatron/bridge")
+    return project
 
 
 class _Reader:

@@ -74,6 +74,10 @@ class Workspace:
         return bridge_release((int(parts[0][1]), int(parts[1][1])), "the Bridge source")
 
 
+def holds_bridge(tree: Tree, folder: str) -> bool:
+    return any(tree.is_folder(os.path.join(folder, *sub, "megatron", "bridge")) for sub in ((), ("src",)))
+
+
 def installed_bridge() -> list[str]:
     """The folders on Python's path that hold Bridge. It is read as text and never imported."""
     return [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 Version: TypeAlias = tuple[int, int]
@@ -39,6 +40,7 @@ class Release(NamedTuple):
         return self.bridge in KNOWN
 
 
+@cache
 def _nearest(bridge: Version) -> tuple[str, str]:
     return KNOWN[max((known for known in KNOWN if known <= bridge), default=min(KNOWN))]
 
