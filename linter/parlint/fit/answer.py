@@ -1,0 +1,135 @@
+"""The questions that `fit` answers: for a config, and for a bare model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from parlint.api import Rule
+from parlint.core.findings import Finding
+from parlint.core.values import Undetermined, Value
+from parlint.fit.candidate import Candidate
+from parlint.fit.guide import StartingPoint, starting_point
+from parlint.fit.plan import current_plan
+from parlint.fit.search import Goal, Search
+from parlint.fit.vetting import Vetting
+from parlint.memory.verdict import THIN_MARGIN
+from parlint.recipe import gpus, keys, sizes
+from parlint.recipe.recipe import Recipe
+from parlint.recipe.view import View
+from parlint.speed.hardware import USUAL_GPU
+
+_THOROUGH = Goal(effort=900, wanted=4, change_cost=0.04)
+_QUICK = Goal(effort=150, wanted=1, change_cost=0.04)
+_FRESH = Goal(effort=900, wanted=3, change_cost=0.005, fresh=True)
+MOST_NODES = 2048
+_MOST_SEARCHES = 3
+_MOST_PROBES = 600
+_STEP_TOKENS = 1 << 22
+_FEWEST_SAMPLES_PER_GPU = 4
+
+
+class Answer(NamedTuple):
+    current: Candidate
+    """The config as it is."""
+    errors: list[Finding]
+    blockers: list[Finding]
+    """Those of the errors that no layout cures."""
+    candidates: list[Candidate]
+    """The fastest first. A config that is valid and fits leads the list itself."""
+    gpu_assumed: bool
+    guide: StartingPoint | None = None
+    by_guide: Candidate | None = None
+    """The guide's layout on the same GPUs, if it fits there."""
+
+
+def suggest(recipe: Recipe, rules: Sequence[Rule]) -> Candidate | None:
+    """The cheapest change that fits on the same GPUs, from a short search."""
+    view = _view(recipe)
+    try:
+        vetting = Vetting(view, rules, inherit=True)
+        found = [] if vetting.blockers else _roomiest(Search(view, view[keys.GPUS], vetting, _QUICK))
+    except Undetermined:
+        return None
+    return found[0] if found else None
+
+
+def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
+    """Raises Undetermined if the model's architecture is unknown."""
+    view = _view(recipe)
+    current = Candidate(view.recipe, current_plan(view), {}, {})
+    vetting = Vetting(view, rules, inherit=True)
+    answer = Answer(current, vetting.errors, vetting.blockers, [], view.recipe is not recipe)
+    runs = current.spare >= 0 and not vetting.errors
+    if answer.blockers or (runs and current.spare >= THIN_MARGIN):
+        return answer._replace(candidates=[current] * runs)
+    search = Search(view, current.gpus, vetting, _THOROUGH)
+    if runs:
+        return answer._replace(candidates=[current, *_by_speed(search.run(THIN_MARGIN))])
+    found = _roomiest(search) or _on_fewest(
+        _larger_counts(current.gpus, gpus.node_size(view)), lambda n: Search(view, n, vetting, _THOROUGH)
+    )
+    return answer._replace(candidates=_by_speed(found))
+
+
+def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
+    """A layout for a config that has none. Without a GPU count, on the fewest nodes that hold it."""
+    view = _view(recipe)
+
+    def blank(total: int) -> View:
+        if keys.GBS in recipe.settings:
+            return view
+        samples = max(_STEP_TOKENS // sizes.sequence_length(view), _FEWEST_SAMPLES_PER_GPU * total)
+        return View(view.recipe.with_values({keys.GBS: -(-samples // total) * total}), assuming=True)
+
+    def search(total: int) -> Search:
+        return Search(blank(total), total, vetting, _FRESH)
+
+    vetting = Vetting(blank(1), rules, inherit=False)
+    given, node = recipe.value(keys.GPUS).data, gpus.node_size(view)
+    asked = given if isinstance(given, int) else node
+    current = Candidate(blank(asked).recipe, current_plan(view), {keys.GPUS: asked}, {})
+    found = [] if vetting.blockers else _roomiest(search(asked)) if isinstance(given, int) else []
+    if not found and not vetting.blockers:
+        found = _on_fewest(_larger_counts(asked - (given != asked), node), search)
+    guide = starting_point(view)
+    by_guide = search(found[0].gpus).best_on(guide.grid, 0) if found else None
+    assumed = view.recipe is not recipe
+    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, guide, by_guide)
+
+
+def _view(recipe: Recipe) -> View:
+    view = View(recipe, assuming=True)
+    if gpus.capacity(view) is not None:
+        return view
+    settings = {**recipe.settings, keys.GPU: Value(USUAL_GPU, via="assumed")}
+    return View(recipe._replace(settings=settings), assuming=True)
+
+
+def _roomiest(search: Search) -> list[Candidate]:
+    """Candidates with a safe margin, or failing those, tight ones."""
+    return search.run(THIN_MARGIN) or search.run(0)
+
+
+def _larger_counts(total: int, node: int) -> Iterator[int]:
+    """Powers of two within a node, then whole nodes."""
+    yield from (size for power in range(node.bit_length()) if total < (size := 1 << power) < node)
+    yield from (nodes * node for nodes in range(total // node + 1, MOST_NODES + 1))
+
+
+def _on_fewest(counts: Iterator[int], search_on: Callable[[int], Search]) -> list[Candidate]:
+    searches = probes = 0
+    for total in counts:
+        search = search_on(total)
+        if search.possible(THIN_MARGIN):
+            searches += 1
+            if found := search.run(THIN_MARGIN):
+                return found
+        probes += search.spent
+        if searches == _MOST_SEARCHES or probes > _MOST_PROBES * (1 + searches):
+            break
+    return []
+
+
+def _by_speed(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: candidate.speed.step_seconds)

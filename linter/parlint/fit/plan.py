@@ -1,0 +1,99 @@
+"""The choices that the search makes, and the settings that carry them out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parlint.core.values import Data
+from parlint.core.wording import count, series
+from parlint.recipe import keys
+from parlint.recipe.fields import bridge_fields
+from parlint.recipe.view import View
+
+DISTRIBUTED = ("optimizer.use_distributed_optimizer", "ddp.use_distributed_optimizer")
+
+
+class Grid(NamedTuple):
+    tp: int
+    pp: int
+    cp: int
+    ep: int
+    etp: int
+
+    @property
+    def values(self) -> dict[str, Data]:
+        return dict(zip((keys.TP, keys.PP, keys.CP, keys.EP, keys.ETP), self, strict=True))
+
+
+class Recompute(NamedTuple):
+    granularity: str | None = None
+    method: str | None = None
+    layers: int | None = None
+    modules: tuple[str, ...] = ()
+
+    @property
+    def values(self) -> dict[str, Data]:
+        modules = {keys.RECOMPUTE_MODULES: self.modules} if self.modules else {}
+        return {
+            keys.RECOMPUTE: self.granularity,
+            keys.RECOMPUTE_METHOD: self.method,
+            keys.RECOMPUTE_LAYERS: self.layers,
+            **modules,
+        }
+
+    def describe(self) -> str:
+        if self.granularity == "selective":
+            return f"recompute {series(self.modules, 'and')}"
+        if self.granularity == "full":
+            return (
+                f"recompute {count(self.layers or 1, 'layer') if self.method == 'block' else 'every layer'}"
+            )
+        return "no recompute"
+
+
+EVERY_LAYER = Recompute("full", "uniform", 1)
+
+
+class Plan(NamedTuple):
+    grid: Grid
+    vpp: int | None
+    micro_batch: int
+    recompute: Recompute
+    sequence_parallel: bool
+    distributed_optimizer: bool
+
+    def changes(self, old: Plan) -> dict[str, str]:
+        """A phrase for each choice that differs, under the choice's name."""
+        sizes = zip(("TP", "PP", "CP", "EP", "ETP"), self.grid, old.grid, strict=True)
+        found = {name: f"{name} {size}" for name, size, before in sizes if size != before}
+        if self.grid.ep == 1 and self.grid.etp in (1, self.grid.tp):
+            found.pop("ETP", None)
+        if self.vpp != old.vpp and self.grid.pp > 1:
+            found["VPP"] = f"VPP {self.vpp}" if self.vpp else "no VPP"
+        if self.sequence_parallel and not old.sequence_parallel:
+            found["SP"] = "SP"
+        if self.micro_batch != old.micro_batch:
+            found["micro batch"] = f"micro batch {self.micro_batch}"
+        if self.distributed_optimizer != old.distributed_optimizer:
+            found["optimizer"] = "the distributed optimizer"
+        if self.recompute != old.recompute:
+            found["recompute"] = self.recompute.describe()
+        return found
+
+
+def current_plan(view: View) -> Plan:
+    granularity, modules = view[keys.RECOMPUTE], view[keys.RECOMPUTE_MODULES]
+    recompute = Recompute()
+    if granularity == "selective":
+        recompute = Recompute(granularity, modules=tuple(map(str, modules or ())))
+    elif granularity is not None:
+        recompute = Recompute(granularity, view[keys.RECOMPUTE_METHOD], view[keys.RECOMPUTE_LAYERS])
+    etp = view[keys.ETP] if view[keys.EXPERTS] else 1
+    grid = Grid(view[keys.TP], view[keys.PP], view[keys.CP], view[keys.EP], etp)
+    return Plan(grid, view[keys.VPP], view[keys.MBS], recompute, view[keys.SP], view[DISTRIBUTED[0]])
+
+
+def can_set(view: View, key: str) -> bool:
+    """Whether the config's dialect has this setting."""
+    spellings = view.recipe.dialect.spellings
+    return key in (spellings or bridge_fields(view.release))

@@ -1,0 +1,110 @@
+"""The layouts worth trying on a number of GPUs. The rules have the last word on which are legal."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from itertools import product
+from math import gcd, isqrt
+
+from parlint.fit.plan import Grid, Plan, Recompute, can_set
+from parlint.fit.splits import split, units
+from parlint.memory import model_params
+from parlint.memory.layers import plain_pool
+from parlint.memory.settings import number
+from parlint.memory.state import fsdp_level, gradient_bytes, optimizer_bytes, weight_bytes
+from parlint.recipe import gpus, keys, sizes
+from parlint.recipe.blocks import Part, blocks
+from parlint.recipe.derived import derived
+from parlint.recipe.view import View
+
+LARGEST_TP = 8
+LARGEST_VPP = 8
+SHORTEST_CP_SLICE = 2048
+"""Tokens. On fewer, attention no longer hides the ring."""
+SMALL_BUBBLE = 0.03
+
+
+@lru_cache(maxsize=256)
+def divisors(whole: int) -> list[int]:
+    low = [size for size in range(1, isqrt(whole) + 1) if whole % size == 0]
+    return sorted({*low, *(whole // size for size in low)})
+
+
+def grids(view: View, own: Grid, total: int) -> list[Grid]:
+    """Those that divide the GPUs, the model and the global batch."""
+    heads, groups, length = view[keys.HEADS], view[keys.KV_GROUPS], sizes.sequence_length(view)
+    node, experts = gpus.node_size(view), view[keys.EXPERTS]
+    reach = max(node, gpus.nvlink_domain(view))
+
+    def options(key: str, current: int, usual: list[int]) -> list[int]:
+        return sorted({current, *(usual if can_set(view, key) else ())})
+
+    within = [
+        n for n in divisors(gcd(total, heads)) if n <= LARGEST_TP and (reach % n == 0 or total <= reach)
+    ]
+    sliced = [n for n in divisors(total) if length >= n * SHORTEST_CP_SLICE and n & (n - 1) == 0]
+    tps = [n for n in options(keys.TP, own.tp, within) if heads % n == 0 and gcd(n, groups) in (n, groups)]
+    cps = [n for n in options(keys.CP, own.cp, [1, *sliced]) if n == 1 or length % (2 * n) == 0]
+    pps = options(keys.PP, own.pp, [n for n in divisors(total) if n == 1 or 2 * n <= units(view) + 3])
+    eps = options(keys.EP, own.ep, divisors(gcd(total, experts))) if experts else [1]
+    found = []
+    for tp, cp, pp in product(tps, cps, pps):
+        if total % (tp * cp * pp) or view[keys.GBS] % (total // (tp * cp * pp)):
+            continue
+        etps = {1, min(own.etp, tp)} if not experts or can_set(view, keys.ETP) else {tp}
+        for ep, etp in product(eps, sorted(etps)):
+            if total % (pp * ep * etp) == 0 and (experts or 1) % ep == 0:
+                found.append(Grid(tp, pp, cp, ep, etp))
+    return found
+
+
+@derived
+def _state(view: View) -> tuple[float, float, float]:
+    """The bytes of dense and of expert weights with their gradients, and those that DP can shard."""
+    (total, active), pool = model_params(view), plain_pool(view)
+    idle = 1 - number(view, keys.TOP_K) / view[keys.EXPERTS] if total > active else 1
+    routed = min(total, (total - active) / idle)
+    held = min(weight_bytes(view, False), weight_bytes(view, True)) + pool.trained * gradient_bytes(view)
+    sharded = pool.trained * optimizer_bytes(view, pool._replace(matrix=True))
+    if fsdp_level(view):
+        held, sharded = 0, sharded + held
+    return (total - routed) * held, routed * held, total * sharded
+
+
+def least_bytes(view: View, grid: Grid, total: int) -> float:
+    """A bound on a GPU's peak that needs no estimate: its even share of the model's state."""
+    dense, experts, sharded = _state(view)
+    return (dense / grid.tp + experts / (grid.ep * grid.etp)) / grid.pp + sharded / total
+
+
+def interleavings(view: View, grid: Grid, own: Plan, microbatches: int) -> list[int | None]:
+    """The config's own VPP where it can stay, then one that makes the bubble small, then none."""
+    if grid.pp == 1 or microbatches % grid.pp:
+        return [None]
+    legal = [size for size in range(2, LARGEST_VPP + 1) if split(view, grid.pp, size) is not None]
+    legal = [size for size in legal if units(view) % (grid.pp * size) == 0] or legal
+    enough = (size for size in [1, *legal] if (grid.pp - 1) / (size * microbatches) <= SMALL_BUBBLE)
+    best = next(enough, max(legal, default=1))
+    kept = own.vpp
+    if kept and grid.pp != own.grid.pp:
+        kept = kept if units(view) % (grid.pp * kept) == 0 else max(best, min(legal, default=1))
+    return list(dict.fromkeys(size if size and size > 1 else None for size in (kept, best, None)))
+
+
+def selective(view: View, own: Recompute) -> list[Recompute]:
+    """The config's own modules with the cheap ones, and then with whole MLPs."""
+    if own.granularity == "full" or not can_set(view, keys.RECOMPUTE_MODULES):
+        return []
+    parts = {part for block in blocks(view) for part in block}
+    delayed = view["model.fp8"] and view["model.fp8_recipe"] == "delayed"
+    cheap = {
+        "layernorm": not delayed,
+        "moe_act": Part.MOE in parts and view["model.moe_grouped_gemm"] and not delayed,
+        "mla_up_proj": Part.MLA in parts,
+    }
+    whole = {**cheap, "moe_act": False, "mlp": Part.MLP in parts, "moe": Part.MOE in parts}
+    found = (
+        tuple(dict.fromkeys([*own.modules, *(name for name, applies in modules.items() if applies)]))
+        for modules in (cheap, whole)
+    )
+    return [Recompute("selective", modules=modules) for modules in found if modules != own.modules]
