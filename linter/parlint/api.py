@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TypeAlias, TypeVar
 
+from parlint import memory
 from parlint.core.findings import Finding, Fix, Severity
 from parlint.core.values import Data, Origin, Undetermined, literal
 from parlint.core.wording import closest, count, gib, series
@@ -37,6 +38,7 @@ __all__ = [
     "keys",
     "layout_stages",
     "literal",
+    "memory",
     "parse_layout",
     "pattern",
     "series",

@@ -148,3 +148,18 @@ def precision_key(c: Context, key: str) -> str:
     """Where a model setting was decided: in `mixed_precision`, if that overwrites it."""
     inner = f"mixed_precision.{key.removeprefix('model.')}"
     return inner if inner in c.recipe.settings else key
+
+
+def trains(c: Context) -> bool:
+    """False for a run that only evaluates, such as a distillation teacher."""
+    return not c.get("validation.skip_train")
+
+
+def sizes_own_microbatches(c: Context) -> bool:
+    """Whether the front end fills each microbatch to a number of tokens, whatever the micro batch."""
+    return bool(c.get("packing.enabled") or c.get("packing.tokens"))
+
+
+def has_experts(c: Context) -> bool:
+    """EP above 1 without experts fails too, so it settles the matter for an unknown model."""
+    return bool(c[keys.EXPERTS] if c.known(keys.EXPERTS) else c.get(keys.EP, 1) > 1)

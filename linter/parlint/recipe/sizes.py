@@ -51,3 +51,9 @@ def sequence_length(view: View) -> int:
     if view.recipe.value(keys.DATA_SEQ).known and view.known(keys.DATA_SEQ):
         return int(view[keys.DATA_SEQ])
     return int(view[keys.SEQ])
+
+
+def bubble(view: View) -> float:
+    """The share of a step for which a pipeline of even stages stands idle."""
+    filling = view[keys.PP] - 1
+    return float(filling / ((view[keys.VPP] or 1) * microbatches(view) + filling))

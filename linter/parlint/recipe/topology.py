@@ -10,7 +10,7 @@ from math import ceil
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from parlint.recipe import keys, sizes
-from parlint.recipe.gpus import nvlink_domain
+from parlint.recipe.gpus import node_size, nvlink_domain
 
 if TYPE_CHECKING:
     from parlint.recipe.view import View
@@ -54,10 +54,24 @@ def group_span(view: View, axis: Axis) -> int:
 
 def leaves_domain(view: View, axis: Axis) -> bool:
     """Whether some group has ranks in more than one NVLink domain."""
+    return _crosses(view, axis, nvlink_domain(view))
+
+
+def island_size(view: View) -> int:
+    """How many GPUs reach each other without the network: a node, or an NVLink rack."""
+    return max(nvlink_domain(view), node_size(view))
+
+
+def uses_network(view: View, axis: Axis) -> bool:
+    """Whether some group has ranks on more than one island."""
+    return _crosses(view, axis, island_size(view))
+
+
+def _crosses(view: View, axis: Axis, gpus: int) -> bool:
     if group_size(view, axis) <= 1:
         return False
-    span, domain = group_span(view, axis), nvlink_domain(view)
-    return span > domain or (domain % span != 0 and view[keys.GPUS] > domain)
+    span = group_span(view, axis)
+    return span > gpus or (gpus % span != 0 and view[keys.GPUS] > gpus)
 
 
 def domains_spanned(view: View, axis: Axis) -> int:

@@ -6,13 +6,14 @@ turn SP on by themselves.
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, keys
+from parlint_rules.common import has_experts, trains
 
 rule = Rule("experts-without-sequence-parallel", Severity.ERROR, __doc__, upstream="MoELayer.forward")
 
 
 @rule.check
 def sequence_parallel(c: Context) -> Finding | None:
-    if c[keys.TP] == 1 or c[keys.SP] or not has_experts(c):
+    if c[keys.TP] == 1 or c[keys.SP] or not has_experts(c) or not trains(c):
         return None
     return Finding(
         f"an MoE model with TP {c[keys.TP]} needs sequence parallelism, which is off",
@@ -21,8 +22,3 @@ def sequence_parallel(c: Context) -> Finding | None:
         label="the first training step raises an error",
         fix=Fix({keys.SP: True}, safe=True),
     )
-
-
-def has_experts(c: Context) -> bool:
-    """EP above 1 without experts fails too, so it settles the matter for an unknown model."""
-    return bool(c[keys.EXPERTS] if c.known(keys.EXPERTS) or c.get(keys.EP, 1) == 1 else True)

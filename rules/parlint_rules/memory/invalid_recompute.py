@@ -69,7 +69,6 @@ def full_is_complete(c: Context) -> Finding | None:
 
 @rule.check
 def selective_has_no_count(c: Context) -> Finding | None:
-    # Before Core 0.3, NeMo took a count with selective recompute too.
     if c[keys.RECOMPUTE] != "selective" or c[keys.RECOMPUTE_LAYERS] is None:
         return None
     return needs(c, keys.RECOMPUTE, keys.RECOMPUTE_LAYERS, None, safe=True, off="full")

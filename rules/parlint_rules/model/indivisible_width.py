@@ -19,7 +19,7 @@ rule = Rule(
 def _splits_heads(c: Context) -> bool:
     """False for a TP that `indivisible-heads` reports, whose help covers the widths too."""
     tp = c[keys.TP]
-    return tp > 1 and c.get(keys.HEADS, tp) % tp == 0
+    return bool(tp > 1 and c.get(keys.HEADS, tp) % tp == 0)
 
 
 @rule.check

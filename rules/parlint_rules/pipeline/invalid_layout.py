@@ -18,7 +18,8 @@ rule = Rule(
 
 def _stages(c: Context) -> tuple[str, ...]:
     """Empty without a layout, and for one that `syntax` reports."""
-    return () if c[keys.LAYOUT] is None else c.attempt(layout_stages) or ()
+    stages = None if c[keys.LAYOUT] is None else c.attempt(layout_stages)
+    return stages or ()
 
 
 def _finding(c: Context, message: str, blame: list[str], otherwise: str = "") -> Finding:

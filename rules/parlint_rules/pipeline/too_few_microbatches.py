@@ -6,7 +6,7 @@ default group size, the microbatches must be a multiple of PP. The failure comes
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, sizes
-from parlint_rules.common import multiples_around, nearest, numbers
+from parlint_rules.common import multiples_around, nearest, numbers, sizes_own_microbatches
 
 rule = Rule(
     "too-few-microbatches",
@@ -32,7 +32,7 @@ def group_size(c: Context) -> Finding | None:
 
 @rule.check
 def whole_groups(c: Context) -> Finding | None:
-    if (pp := c[keys.PP]) == 1 or not c[keys.VPP] or c["packing.enabled"]:
+    if (pp := c[keys.PP]) == 1 or not c[keys.VPP] or sizes_own_microbatches(c):
         return None
     exact, replicas = sizes.microbatches(c), sizes.data_parallel(c)
     rounded = c.get("train.decrease_batch_size_if_needed") and exact > 1
@@ -47,9 +47,10 @@ def whole_groups(c: Context) -> Finding | None:
     if group < pp or (number >= group and not 0 < number % group < pp):
         return None
     wanted = f"PP {pp}" if group == pp else f"the group size {group}"
+    amount = "at least" if number < group else "a multiple of"
     batches = multiples_around(group * c[keys.MBS] * int(replicas), c[keys.GBS])
     return Finding(
-        f"VPP needs {'at least' if number < group else 'a multiple of'} {wanted} microbatches, but a step has {number}",
+        f"VPP needs {amount} {wanted} microbatches, but a step has {number}",
         blame=[keys.GBS, keys.VPP, keys.PP, keys.MBS, _GROUP],
         help=f"use global batch {numbers(batches)}, or do without VPP",
         label=f"global batch {c[keys.GBS]} / (micro batch {c[keys.MBS]} × DP {replicas:g})",

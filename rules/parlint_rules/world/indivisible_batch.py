@@ -8,7 +8,7 @@ From Bridge 0.5 the same holds for the evaluation batch, which defaults to the t
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys, sizes
-from parlint_rules.common import divisors, multiples_around, nearest, numbers
+from parlint_rules.common import divisors, multiples_around, nearest, numbers, sizes_own_microbatches
 
 rule = Rule("indivisible-batch", Severity.ERROR, __doc__, upstream="ConstantNumMicroBatchesCalculator")
 
@@ -22,8 +22,8 @@ def training_batch(c: Context) -> Finding | None:
     if c.get("train.step_batch_size_schedule"):
         return None
     batch = c[keys.GBS]
-    # Packing makes its own microbatches. An unknown factor can only make the divisor larger.
-    micro = 1 if c.get("packing.enabled") else c.get(keys.MBS, 1)
+    # An unknown factor can only make the divisor larger.
+    micro = 1 if sizes_own_microbatches(c) else c.get(keys.MBS, 1)
     replicas = _replicas(c) if batch % micro == 0 or c.attempt(sizes.data_parallel) else 1
     if batch % (micro * replicas) == 0 or (c.get(_ROUND_DOWN) and batch > micro * replicas):
         return None

@@ -1,0 +1,1 @@
+"""Layouts that start but waste memory or time, after NVIDIA's guide to parallelism strategies."""

@@ -1,0 +1,26 @@
+"""Figures that make advice concrete."""
+
+from parlint.api import Context, Data, gpus, memory, topology
+
+
+def peak_with(c: Context, changes: dict[str, Data]) -> int | None:
+    """The estimated peak after some changes, or None without an architecture."""
+    return (
+        c.estimate.with_values(changes).attempt(memory.peak_bytes)
+        if changes
+        else c.estimate.attempt(memory.peak_bytes)
+    )
+
+
+def islands(c: Context, axis: topology.Axis) -> str:
+    """What a group spans: `2 nodes of 8 GPUs`."""
+    size = topology.island_size(c)
+    number = max(2, min(round(topology.group_size(c, axis)), -(-topology.group_span(c, axis) // size)))
+    kind = "nodes" if size == gpus.node_size(c) else "NVLink domains"
+    return f"{number} {kind} of {size} GPU{'s' * (size > 1)}"
+
+
+def slowdown(c: Context) -> str:
+    """The drop in bandwidth from NVLink to the network, where the GPU is known."""
+    gpu = gpus.gpu(c)
+    return f" ({gpu.nvlink / 1e9:g} -> {gpu.network / 1e9:g} GB/s)" if gpu and gpu.nvlink else ""
