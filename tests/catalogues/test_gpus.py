@@ -34,7 +34,7 @@ def test_no_alias_hides_another_gpu():
 
 def test_a_given_memory_size_beats_the_catalogue():
     assert gpus.capacity(hardware(gpu="h100")) == pytest.approx(79.18 * GIB)
-    assert gpus.capacity(hardware(gpu="h100", gpu_memory=40 * GIB)) == 40 * GIB
+    assert gpus.capacity(hardware(gpu="h100", gpu_memory="40GiB")) == 40 * GIB
     assert gpus.capacity(hardware()) is None
 
 

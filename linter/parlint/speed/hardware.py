@@ -1,7 +1,7 @@
 """What a GPU and its links deliver in training, as against their peaks.
 
-The shares here are round numbers, the same for every run. `benchmarks/speed_accuracy.py` measures them
-against NVIDIA's published throughput.
+The constants here and in `parts` are round numbers, the same for every run, chosen to suit the published
+throughput that `benchmarks/speed_accuracy.py` compares with.
 """
 
 from __future__ import annotations
@@ -15,16 +15,20 @@ from parlint.recipe.view import View
 
 USUAL_GPU = "h100"
 
-MATMUL_SHARE = {16: 0.8, 8: 0.7, 4: 0.6}
+MATMUL_SHARE = {16: 0.75, 8: 0.75, 4: 0.6}
 """Of the peak for that many bits."""
-ATTENTION_SHARE = 0.5
+EXPERT_SHARE = 0.5
+"""Of that, for the grouped products of routed experts."""
+ATTENTION_SHARE = 0.4
 """Of the 16-bit peak."""
 MEMORY_SHARE = 0.8
-LINK_SHARE = 0.7
-LAUNCH_SECONDS = 50e-6
+LINK_SHARE = 0.6
+LAUNCH_SECONDS = 100e-6
 """For each pass through one part of a layer: launching its kernels, and their idle starts and ends."""
-COLLECTIVE_SECONDS = 10e-6
-"""For each doubling of a collective's group."""
+MOE_LAUNCH_SECONDS = 500e-6
+"""The same for an MoE layer, which also waits for its token counts."""
+COLLECTIVE_SECONDS = 30e-6
+"""For each doubling of a collective's group: its latency, and the wait for its slowest rank."""
 HIDDEN_SHARE = 0.5
 """Of a transfer that overlaps with compute. The rest shows, as the two compete for the GPU."""
 

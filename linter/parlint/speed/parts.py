@@ -18,14 +18,14 @@ from parlint.speed import hardware
 from parlint.speed.transfers import NONE, Transfer, context_transfer, expert_transfer, tensor_transfer
 
 # How often the forward pass reads or writes a tensor outside its matrix products.
-HIDDEN_PASSES = 6
+HIDDEN_PASSES = 10
 """The hidden state: the norm, the residual sum and the cast."""
 INNER_PASSES = 2
 """The output of a linear map that widens: the activation, the rotation or the convolution."""
-ROUTED_PASSES = 6
+ROUTED_PASSES = 4
 """Each routed copy of a token: sorting it to its expert and back."""
-SCAN_PASSES = 12
-"""The inner state of a Mamba or linear-attention layer."""
+SCAN_PASSES = 40
+"""The same output in a Mamba or linear-attention layer, where it stands for the whole scan."""
 LOGIT_PASSES = 6
 
 _WHOLE_MODULE = {Part.MLP: "mlp", Part.MOE: "moe", Part.DELTA_NET: "gdn"}
@@ -65,7 +65,7 @@ def part_cost(view: View, part: Part) -> Cost:
         else:
             rows, ranks = own_tokens if matrix.split == "none" else tokens, view[keys.TP]
             params += matrix.size(ranks)
-        operations += 2 * rows * matrix.size(ranks)
+        operations += 2 * rows * matrix.size(ranks) / (hardware.EXPERT_SHARE if matrix.routed else 1)
         inner += rows * matrix.outputs / ranks * element if matrix.split == "column" else 0
 
     weights = params + expert_params
@@ -78,7 +78,7 @@ def part_cost(view: View, part: Part) -> Cost:
 
     def one_pass(compute: float, backward: bool) -> Pass:
         return Pass(
-            compute + hardware.LAUNCH_SECONDS,
+            compute + (hardware.MOE_LAUNCH_SECONDS if routed else hardware.LAUNCH_SECONDS),
             tensor_transfer(view, part, routed_bytes, compute, backward),
             context_transfer(view, part, inner, core, backward),
             expert_transfer(view, routed_bytes, compute),
