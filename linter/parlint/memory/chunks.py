@@ -53,6 +53,8 @@ class Contents:
         self.tables = 0
         """How many embedding tables and output layers."""
         self.kept: Amounts = {}
+        self.stored: list[tuple[Sequence[Kind], int]] = []
+        """The layers whose activations are kept, and how often each runs."""
         self.extra: Amounts = {}
         """What the fullest moment of its own passes holds above `kept`. Freed bytes are negative."""
         self.total_extra = 0.0
@@ -71,6 +73,10 @@ class Contents:
         if is_forward_only(view):
             self._forget_backward(plan)
         self.total_kept = sum(self.kept.values())
+
+    def layers_keeping(self, item: Item) -> int:
+        kept = ((self._layers[kind], times) for kinds, times in self.stored for kind in kinds)
+        return sum(times for layer, times in kept for branch in layer.branches if branch.item is item)
 
     def _forget_backward(self, plan: Plan) -> None:
         self.kept, self.extra, self.total_extra = {}, {}, 0
@@ -126,6 +132,7 @@ class Contents:
 
     def _store(self, kinds: Sequence[Kind], times: int = 1) -> None:
         """Keep these layers' activations. Of layers of one kind, the last has the fullest backward pass."""
+        self.stored.append((kinds, times))
         kept, seen = self.kept, set()
         for kind in reversed(kinds):
             layer = self._layers[kind]

@@ -49,8 +49,11 @@ def fullest_moment(schedule: Schedule, rank: int, kept: Sequence[float], extra: 
 
     # The steady state repeats with each group, and is linear between the steps at which the forward
     # or the backward pass moves to another chunk, so only those steps can be the fullest.
-    offsets = sorted({0, group - 1, -ahead % group, (passes - ahead) % group})
-    step = max((turn * group + offset for turn in range(chunks) for offset in offsets), key=held)
+    cycle, last_group = group * chunks, whole * chunks - ahead
+    turns = [*range(0, cycle, group), *range(group - 1, cycle, group), *range(-ahead % group, cycle, group)]
+    if whole < microbatches:
+        turns += (last_group + turn * (microbatches - whole) for turn in range(chunks + 1))
+    step = max((turn for turn in sorted(set(turns)) if 0 <= turn < cycle), key=held)
 
     def counts(done: int) -> list[int]:
         finished, size, chunk, part = position(done)

@@ -104,7 +104,11 @@ def _formula(pipeline: Pipeline, rank: Rank, item: Item) -> str:
             f" ({kind_of_loss})" if item is Item.CROSS_ENTROPY else ""
         )
     flying = zip(rank.contents, rank.moment.in_flight, strict=True)
-    passes = sum(count for contents, count in flying if contents.kept.get(item)) or 1
+    holding = [(contents, passes) for contents, passes in flying if contents.kept.get(item)]
+    passes = sum(passes for _, passes in holding) or 1
+    if layers := sum(passes * contents.layers_keeping(item) for contents, passes in holding):
+        each = f"{layers / passes:.3g} layer{'s' * (layers != passes)}"
+        return f"{passes} in flight × {each} × {tokens:,.0f} tokens × {size / layers / tokens:,.0f} B"
     return f"{passes} in flight × {tokens:,.0f} tokens × {size / passes / tokens:,.0f} B"
 
 

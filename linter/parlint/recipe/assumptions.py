@@ -42,6 +42,8 @@ def assume(view: View, key: str) -> Data | Unknown:
     if key in (keys.SEQ, keys.DATA_SEQ):
         other = view.recipe.settings.get(keys.SEQ if key == keys.DATA_SEQ else keys.DATA_SEQ)
         return other.data if other and isinstance(other.data, int) and other.data > 0 else _BASE_LENGTH
+    if key in (keys.ETP, keys.KV_GROUPS) and view.recipe.value(key).known:  # it is below 1
+        return 1
     if key in PRETRAINING_BASE:
         return PRETRAINING_BASE[key]
     if key in view.recipe.dialect.defaults:
