@@ -33,9 +33,19 @@ def compose(source: Source) -> Document:
     return _Composer(source).document()
 
 
+def _without_tabs(source: Source) -> str:
+    """OmegaConf 2.4 takes a tab for a space anywhere but in an indent. The offsets stay the same."""
+    if "\t" not in source.text:
+        return source.text
+    indents = (len(line) - len(line.lstrip()) if line.lstrip()[:1] not in "#" else 0 for line in source.lines)
+    return "\n".join(
+        line[:n] + line[n:].replace("\t", " ") for line, n in zip(source.lines, indents, strict=True)
+    )
+
+
 def _events(source: Source) -> Iterator[Any]:
     try:
-        yield from YAML(typ="base", pure=True).parse(source.text)
+        yield from YAML(typ="base", pure=True).parse(_without_tabs(source))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         at = min(mark.index if mark else getattr(error, "position", 0), len(source.text.rstrip()))

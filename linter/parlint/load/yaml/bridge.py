@@ -125,7 +125,7 @@ def _as_object(draft: Draft, key: str, name: Data | Unknown) -> Data | Unknown:
         return Unknown("it is a saved object")
     if "." not in key:
         draft.clear(key)  # Bridge builds a new object, whose other fields take their defaults
-        if key == keys.MODEL and not str(name).startswith("GPTModel"):
+        if key == keys.MODEL and present:
             draft.gaps[key] = f"the defaults of {name} are unknown"
     return name
 

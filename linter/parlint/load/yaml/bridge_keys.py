@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
+from itertools import islice
 
 from parlint.core.findings import Finding
 from parlint.core.wording import closest
@@ -71,14 +72,15 @@ def check_keys(reading: Reading, release: Release, inherited: Container[str], *,
         for name, node in reading.own.entries.items()
         if "." in name and name in bridge_fields(NEWEST)
     ]
-    for key, node in _written(reading, bare=bare):
-        if key in inherited or _exists(key, release) or reading.is_variable(key, node):
-            continue
+    strange = (
+        (key, node)
+        for key, node in _written(reading, bare=bare)
+        if key not in inherited and not _exists(key, release) and not reading.is_variable(key, node)
+    )
+    for key, node in islice(strange, MOST_REPORTED):
         finding = unknown_key(key, node.key or node.span, release)
-        if len(finding.blame) > 1 or _is_closed(reading, key):
+        if len(finding.blame) > 1 or "." not in key or key.partition(".")[0] in _CLOSED:
             findings.append(with_rename(finding, key, node, reading, prefix="model." if bare else ""))
-        if len(findings) >= MOST_REPORTED:
-            break
     return findings
 
 
@@ -124,7 +126,3 @@ def _exists(key: str, release: Release) -> bool:
     if release != NEWEST and release.seen:
         return is_bridge_key(key, release)
     return any(is_bridge_key(key, bridge_release(version, "")) for version in sorted(KNOWN, reverse=True))
-
-
-def _is_closed(reading: Reading, key: str) -> bool:
-    return key.partition(".")[0] in _CLOSED or "." not in key

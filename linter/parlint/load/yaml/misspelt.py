@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from os.path import commonprefix
 
 from parlint.core.findings import Finding, Fix
 from parlint.core.span import Edit
-from parlint.core.wording import closest
 from parlint.load.overrides import unknown_key
 from parlint.load.yaml.reading import Reading
 from parlint.recipe.fields import bridge_fields
@@ -16,6 +18,7 @@ from parlint.recipe.release import NEWEST
 from parlint.yaml.nodes import Node
 
 MOST_REPORTED = 50
+_MOST_COMPARED = 300
 
 
 def with_rename(finding: Finding, key: str, node: Node, reading: Reading, prefix: str = "") -> Finding:
@@ -33,44 +36,58 @@ def with_rename(finding: Finding, key: str, node: Node, reading: Reading, prefix
 
 def misspelt_keys(
     reading: Reading, draft: Draft, sections: Iterable[str], others: Iterable[str]
-) -> list[Finding]:
+) -> Iterator[Finding]:
     """For dialects without a full list of keys: only a key that is all but one which parlint knows.
 
     `others` are keys of the dialect that stand for no setting.
     """
     settings = {name: key for key, name in reversed(list(draft.dialect.spellings.items()))}
-    known = {*settings, *others}
-    findings = []
+    known = frozenset({*settings, *others})
     for section in sections:
         mapping = reading.own.find(section)
-        for name, node in mapping.entries.items() if mapping else ():
-            key = f"{section}.{name}"
-            if key in known or reading.is_variable(key, node) or not (meant := _meant(key, known)):
-                continue
-            finding = unknown_key(key, node.key, draft.release, ())
-            finding = finding._replace(blame=[key, meant], help=f"did you mean {meant}?")
-            finding = with_rename(finding, key, node, reading)
-            findings.append(finding._replace(blame=[key, settings.get(meant, meant)]))
-    return findings[:MOST_REPORTED]
+        written = ((f"{section}.{name}", node) for name, node in (mapping.entries if mapping else {}).items())
+        for key, node in islice((entry for entry in written if entry[0] not in known), _MOST_COMPARED):
+            if (meant := _meant(key, known)) and not reading.is_variable(key, node):
+                finding = unknown_key(key, node.key, draft.release, ())
+                finding = finding._replace(blame=[key, meant], help=f"did you mean {meant}?")
+                yield with_rename(finding, key, node, reading)._replace(
+                    blame=[key, settings.get(meant, meant)]
+                )
 
 
-def _meant(key: str, known: set[str]) -> str | None:
+@lru_cache(maxsize=4096)
+def _meant(key: str, known: frozenset[str]) -> str | None:
     section, _, name = key.rpartition(".")
     if any(f"{part}.{name}" in bridge_fields(NEWEST) for part in ("model", "optimizer")):
         below = (other for other in known if other.startswith(section) and other.endswith(f".{name}"))
         return min(below, default=None) if name.endswith("_parallel_size") else None
-    siblings = [other.rpartition(".")[2] for other in known if other.rpartition(".")[0] == section]
-    near = [other for other in siblings if _is_slip(name, other)]
-    return f"{section}.{closest(name, near, 0.0)}" if near else None
+    letters = _letters(name)
+    for sibling, other in _siblings(section, known):
+        if abs(len(letters) - len(other)) <= 1 and _one_slip_apart(letters, other):
+            return sibling
+    return None
 
 
-def _is_slip(name: str, other: str) -> bool:
-    """Whether two names differ only by a slipped letter, by hyphens, or by the word `model`."""
-    name, other = (re.sub("model|[_-]", "", text.lower()) for text in (name, other))
-    if (
-        abs(len(name) - len(other)) > 2
-        or len(other) < 8
-        or re.sub(r"\D", "", name) != re.sub(r"\D", "", other)
-    ):
-        return False
-    return closest(name, [other], 0.99 - 2 / (len(name) + len(other))) is not None
+@lru_cache(maxsize=32)
+def _siblings(section: str, known: frozenset[str]) -> list[tuple[str, str]]:
+    """The known keys of a section, with their letters. A short name is one slip from too many others."""
+    parts = (key.rpartition(".") for key in sorted(known))
+    return [
+        (f"{section}.{name}", _letters(name))
+        for parent, _, name in parts
+        if parent == section and len(name) >= 8
+    ]
+
+
+def _letters(name: str) -> str:
+    """Separators, case and the word `model` are easily left out."""
+    return re.sub("model|[_-]", "", name.lower())
+
+
+def _one_slip_apart(first: str, second: str) -> bool:
+    """A letter added, dropped or changed, or two swapped. Another digit makes another key."""
+    start = len(commonprefix([first, second]))
+    end = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    one, other = first[start : len(first) - end], second[start : len(second) - end]
+    swapped = len(one) == 2 and one == other[::-1]
+    return (max(len(one), len(other)) <= 1 or swapped) and not re.search(r"\d", one + other)

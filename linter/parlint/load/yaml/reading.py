@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 
 from parlint.core.source import Source
 from parlint.core.span import Edit, Span
@@ -97,9 +98,12 @@ class Reading:
 
     def is_variable(self, key: str, node: Node) -> bool:
         """Whether other keys take their values from this one, which is reason enough for it to be there."""
-        name = re.escape(key.rpartition(".")[2])
         anchored = "." not in key and (node.shared or any(child.shared for child in node.entries.values()))
-        return anchored or re.search(rf"\$\{{[\w.]*\b{name}[.}}]", self.source.text) is not None
+        return anchored or key.rpartition(".")[2] in self._referenced
+
+    @cached_property
+    def _referenced(self) -> set[str]:
+        return {name for key in re.findall(r"\$\{\s*([\w.]+)", self.source.text) for name in key.split(".")}
 
     def wrote(self, node: Node) -> bool:
         """Whether a node is the config's own, and not a parent's."""
