@@ -17,7 +17,7 @@ from parlint.memory.verdict import THIN_MARGIN
 from parlint.recipe import gpus, keys, sizes
 from parlint.recipe.recipe import Recipe
 from parlint.recipe.view import View
-from parlint.speed.hardware import USUAL_GPU
+from parlint.speed.hardware import card
 
 _THOROUGH = Goal(effort=900, wanted=4, change_cost=0.04)
 _QUICK = Goal(effort=150, wanted=1, change_cost=0.04)
@@ -45,8 +45,8 @@ class Answer(NamedTuple):
 
 def suggest(recipe: Recipe, rules: Sequence[Rule]) -> Candidate | None:
     """The cheapest change that fits on the same GPUs, from a short search."""
-    view = _view(recipe)
     try:
+        view = _view(recipe)
         vetting = Vetting(view, rules, inherit=True)
         found = [] if vetting.blockers else _roomiest(Search(view, view[keys.GPUS], vetting, _QUICK))
     except Undetermined:
@@ -66,6 +66,9 @@ def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     search = Search(view, current.gpus, vetting, _THOROUGH)
     if runs:
         return answer._replace(candidates=[current, *_by_speed(search.run(THIN_MARGIN))])
+    if repaired := search.repaired():
+        roomier = [] if repaired[0].spare >= THIN_MARGIN else search.run(THIN_MARGIN)
+        return answer._replace(candidates=_by_speed(repaired + roomier[: _THOROUGH.wanted - 1]))
     found = _roomiest(search) or _on_fewest(
         _larger_counts(current.gpus, gpus.node_size(view)), lambda n: Search(view, n, vetting, _THOROUGH)
     )
@@ -102,7 +105,7 @@ def _view(recipe: Recipe) -> View:
     view = View(recipe, assuming=True)
     if gpus.capacity(view) is not None:
         return view
-    settings = {**recipe.settings, keys.GPU: Value(USUAL_GPU, via="assumed")}
+    settings = {**recipe.settings, keys.GPU: Value(card(view).id, via="assumed")}
     return View(recipe._replace(settings=settings), assuming=True)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from parlint.core.values import Data
-from parlint.core.wording import count, series
+from parlint.core.wording import count
 from parlint.recipe import keys
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.view import View
@@ -41,15 +41,6 @@ class Recompute(NamedTuple):
             **modules,
         }
 
-    def describe(self) -> str:
-        if self.granularity == "selective":
-            return f"recompute {series(self.modules, 'and')}"
-        if self.granularity == "full":
-            return (
-                f"recompute {count(self.layers or 1, 'layer') if self.method == 'block' else 'every layer'}"
-            )
-        return "no recompute"
-
 
 EVERY_LAYER = Recompute("full", "uniform", 1)
 
@@ -61,6 +52,15 @@ class Plan(NamedTuple):
     recompute: Recompute
     sequence_parallel: bool
     distributed_optimizer: bool
+
+    def describe_recompute(self) -> str:
+        granularity, method, layers, modules = self.recompute
+        if granularity == "selective":
+            return f"recompute {'+'.join(modules)}"
+        if granularity != "full":
+            return "no recompute"
+        where = " per virtual stage" if self.vpp else " per stage" if self.grid.pp > 1 else ""
+        return f"recompute {count(layers or 1, 'layer') + where if method == 'block' else 'every layer'}"
 
     def changes(self, old: Plan) -> dict[str, str]:
         """A phrase for each choice that differs, under the choice's name."""
@@ -77,7 +77,7 @@ class Plan(NamedTuple):
         if self.distributed_optimizer != old.distributed_optimizer:
             found["optimizer"] = "the distributed optimizer"
         if self.recompute != old.recompute:
-            found["recompute"] = self.recompute.describe()
+            found["recompute"] = self.describe_recompute()
         return found
 
 

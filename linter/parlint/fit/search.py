@@ -63,11 +63,22 @@ class Search:
             if found and self.spent - start > effort:
                 break
             found += self._settle(grid, margin)
-        return self._choose(sorted(found, key=self._cost), margin)
+        found.sort(key=self._cost)
+        best = self._choose(found, margin, self._goal.wanted)
+        if self._goal.fresh or len(best) < 2:
+            return best
+        fewest = min(len(candidate.changes) for candidate in best)
+        simpler = [plan for plan in found if len(plan.changes(self._own)) < fewest]
+        simplest = self._choose(sorted(simpler, key=lambda plan: len(plan.changes(self._own))), margin, 1)
+        return best[: self._goal.wanted - len(simplest)] + simplest
+
+    def repaired(self) -> list[Candidate]:
+        """The config's own plan with the rules' fixes, if that fits at all."""
+        return self._choose([self._own] if self._own.grid in self._grids else [], 0, 1)
 
     def best_on(self, grid: Grid, margin: float) -> Candidate | None:
         found = self._settle(grid, margin) if grid in self._grids else ()
-        return next(iter(self._choose(sorted(found, key=self._cost), margin)), None)
+        return next(iter(self._choose(sorted(found, key=self._cost), margin, 1)), None)
 
     def _promising(self, margin: float) -> list[Grid]:
         """Grids that can fit, by their likely cost: first the best for each set of changed axes."""
@@ -142,11 +153,11 @@ class Search:
             )
         yield plan._replace(recompute=best)
 
-    def _choose(self, plans: Iterable[Plan], margin: float) -> list[Candidate]:
+    def _choose(self, plans: Iterable[Plan], margin: float, wanted: int) -> list[Candidate]:
         chosen: list[Candidate] = []
         limit = self._vetting.runs + self._goal.effort // 25
         for plan in plans:
-            if len(chosen) == self._goal.wanted or self._vetting.runs > limit:
+            if len(chosen) == wanted or self._vetting.runs > limit:
                 break
             candidate = self._candidate(plan)
             if candidate and not any(self._outdoes(other, candidate) for other in chosen):
@@ -185,7 +196,8 @@ class Search:
     def _values(self, plan: Plan) -> dict[str, Data] | None:
         """The settings that a plan changes. None if the dialect lacks one."""
         view, own = self._view, self._own
-        wanted = {**plan.grid.values, keys.SP: plan.sequence_parallel, keys.MBS: plan.micro_batch}
+        wanted = {**self._vetting.repairs, **plan.grid.values}
+        wanted |= {keys.SP: plan.sequence_parallel, keys.MBS: plan.micro_batch}
         if (plan.grid.pp, plan.vpp) != (own.grid.pp, own.vpp) or self._vetting.split_is_broken:
             if (placing := split(view, plan.grid.pp, plan.vpp)) is None:
                 return None
@@ -195,7 +207,10 @@ class Search:
         if plan.distributed_optimizer != own.distributed_optimizer:
             wanted.update((key, True) for key in DISTRIBUTED if can_set(view, key))
         implied = {key: wanted.pop(key) for key in (keys.SP, keys.ETP)}
-        values = {key: data for key, data in wanted.items() if view.declared(key) != data}
+        values = {key: data for key, data in wanted.items() if _differs(view, key, data)}
+        by_chunk_size = view.recipe.spell(keys.VPP) != view.recipe.dialect.spellings.get(keys.VPP, keys.VPP)
+        if by_chunk_size and keys.PP in values and wanted[keys.VPP]:  # or the new PP would shift it
+            values[keys.VPP] = wanted[keys.VPP]
         after = View(view.recipe.with_values(values), assuming=True)
         for key, data in implied.items():
             if after[key] != data and (key == keys.SP or view[keys.EXPERTS]):
@@ -210,6 +225,10 @@ class Search:
         if self._goal.fresh or view.recipe.value(keys.GPUS).data != self._total:
             values[keys.GPUS] = self._total
         return values
+
+
+def _differs(view: View, key: str, data: Data) -> bool:
+    return view.attempt(lambda view: view.declared(key)) != data
 
 
 def _distance(grid: Grid, own: Grid) -> tuple[int, float]:

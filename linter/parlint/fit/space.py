@@ -12,9 +12,10 @@ from parlint.memory import model_params
 from parlint.memory.layers import plain_pool
 from parlint.memory.settings import number
 from parlint.memory.state import fsdp_level, gradient_bytes, optimizer_bytes, weight_bytes
-from parlint.recipe import gpus, keys, sizes
+from parlint.recipe import keys, sizes
 from parlint.recipe.blocks import Part, blocks
 from parlint.recipe.derived import derived
+from parlint.recipe.topology import island_size
 from parlint.recipe.view import View
 
 LARGEST_TP = 8
@@ -33,8 +34,7 @@ def divisors(whole: int) -> list[int]:
 def grids(view: View, own: Grid, total: int) -> list[Grid]:
     """Those that divide the GPUs, the model and the global batch."""
     heads, groups, length = view[keys.HEADS], view[keys.KV_GROUPS], sizes.sequence_length(view)
-    node, experts = gpus.node_size(view), view[keys.EXPERTS]
-    reach = max(node, gpus.nvlink_domain(view))
+    reach, experts = island_size(view), view[keys.EXPERTS]
 
     def options(key: str, current: int, usual: list[int]) -> list[int]:
         return sorted({current, *(usual if can_set(view, key) else ())})

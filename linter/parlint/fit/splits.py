@@ -11,6 +11,7 @@ from parlint.recipe import keys
 from parlint.recipe.assumptions import embedding_rows
 from parlint.recipe.blocks import blocks
 from parlint.recipe.derived import derived
+from parlint.recipe.dialect import Trait
 from parlint.recipe.layout import pattern
 from parlint.recipe.pipeline import mtp_layers
 from parlint.recipe.view import View
@@ -41,7 +42,10 @@ def units(view: View) -> int:
 
 def split(view: View, pp: int, vpp: int | None) -> dict[str, Data] | None:
     """Values for every setting that places layers. None if the dialect cannot express such a split."""
-    return view.recall(("split", pp, vpp), lambda view: _split(view, pp, vpp))
+    values = view.recall(("split", pp, vpp), lambda view: _split(view, pp, vpp))
+    if values and not view.has(Trait.CONTAINER_CHECKS) and (values[keys.LAYOUT] or pattern(view)):
+        return {**values, keys.VPP: None}  # the stages imply it, and Megatron-LM refuses to be given both
+    return values
 
 
 def _split(view: View, pp: int, vpp: int | None) -> dict[str, Data] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from parlint.api import Rule
 from parlint.core.findings import Finding, Severity
@@ -12,7 +13,7 @@ from parlint.fit.candidate import Candidate
 from parlint.fit.plan import DISTRIBUTED, EVERY_LAYER, Grid, can_set
 from parlint.fit.splits import SPLIT_KEYS
 from parlint.load.architecture import SHAPE_KEYS
-from parlint.recipe import keys, sizes
+from parlint.recipe import keys
 from parlint.recipe.view import View
 
 _GRID = frozenset(Grid(1, 1, 1, 1, 1).values)
@@ -38,10 +39,18 @@ class Vetting:
 
     @property
     def blockers(self) -> list[Finding]:
-        """The config's errors that no layout cures."""
-        return [f for f, reads in self._errors if _SEARCHED.isdisjoint(reads) and not self._repair(f, {})]
+        """The config's errors that neither a layout nor a fix cures."""
+        return [finding for finding in self._unrelated() if not self._repair(finding, {})]
 
-    @property
+    @cached_property
+    def repairs(self) -> dict[str, Data]:
+        """The fixes for the config's errors that have nothing to do with its layout."""
+        return {key: data for finding in self._unrelated() for key, data in self._repair(finding, {}).items()}
+
+    def _unrelated(self) -> list[Finding]:
+        return [finding for finding, reads in self._errors if _SEARCHED.isdisjoint(reads)]
+
+    @cached_property
     def split_is_broken(self) -> bool:
         return any(not (SPLIT_KEYS | {keys.LAYERS}).isdisjoint(finding.blame) for finding in self.errors)
 
@@ -76,7 +85,6 @@ class Vetting:
         """A finding's fix, unless it would undo a choice or change the experiment."""
         values = dict(finding.fix.values) if finding.fix else {}
         for key, data in values.items():
-            longer = key in (keys.SEQ, keys.DATA_SEQ) and data != sizes.sequence_length(self._view)
-            if key in _KEPT or longer or chosen.get(key, data) != data or not can_set(self._view, key):
+            if key in _KEPT or chosen.get(key, data) != data or not can_set(self._view, key):
                 return {}
         return values

@@ -155,7 +155,7 @@ def _layout(candidate: Candidate) -> str:
     axes = {"TP": tp, "CP": cp, "PP": pp, "VPP": plan.vpp or 1, "EP": ep, "ETP": etp}
     words = [f"{name} {size}" for name, size in axes.items() if size > 1]
     words += [f"DP {sizes.data_parallel(view):g}", f"micro batch {plan.micro_batch}"]
-    return ", ".join(words + [plan.recompute.describe()] * bool(plan.recompute.granularity))
+    return ", ".join(words + [plan.describe_recompute()] * bool(plan.recompute.granularity))
 
 
 def _figures(candidate: Candidate, reference: Candidate) -> str:

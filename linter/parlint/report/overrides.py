@@ -29,11 +29,12 @@ def override_lines(recipe: Recipe, values: Mapping[str, Data]) -> list[str]:
 def _spelt(recipe: Recipe, values: Mapping[str, Data]) -> dict[str, Data]:
     """By the file's own names. The GPU count is the launcher's business, so it is left out."""
     names = recipe.dialect.spellings
-    spelt = {
-        recipe.spell(key): data
-        for key, data in values.items()
-        if key != keys.GPUS and (not names or key in names)
-    }
+    spelt: dict[str, Data] = {}
+    for key, data in values.items():
+        if key != keys.GPUS and (not names or key in names):
+            spelt[recipe.spell(key)] = data
+            if names.get(key, "").startswith("-") and names[key] != recipe.spell(key):
+                spelt |= {recipe.spell(key): None, names[key]: data}  # another flag has another meaning
     if keys.RECOMPUTE in values and names and keys.RECOMPUTE_METHOD not in names:
         # NeMo-RL has a switch, which means full recompute unless a granularity is given.
         granularity, name = spelt.pop(recipe.spell(keys.RECOMPUTE)), names[keys.RECOMPUTE]
@@ -52,6 +53,9 @@ def _yaml(spelt: Mapping[str, Data]) -> list[str]:
             if parents[: depth + 1] != opened[: depth + 1]:
                 lines.append(f"{'  ' * depth}{parent}:")
         data = spelt[name]
+        if name.startswith("-") and (data is None or data is False):
+            lines.append(_argument(name, data))
+            continue
         text = json.dumps(data) if _needs_quotes(data) else literal(data).replace(",", ", ")
         lines.append(f"{'  ' * len(parents)}{leaf}: {text}")
         opened = parents

@@ -13,8 +13,6 @@ from parlint.recipe import gpus, topology
 from parlint.recipe.derived import derived
 from parlint.recipe.view import View
 
-USUAL_GPU = "h100"
-
 MATMUL_SHARE = {16: 0.75, 8: 0.75, 4: 0.6}
 """Of the peak for that many bits."""
 EXPERT_SHARE = 0.5
@@ -35,9 +33,11 @@ HIDDEN_SHARE = 0.5
 
 @derived
 def card(view: View) -> gpus.Gpu:
-    usual = gpus.find_gpu(USUAL_GPU)
-    assert usual
-    return gpus.gpu(view) or usual
+    """The GPU that the config names. Failing that an H100, or a B200 for a format that needs Blackwell."""
+    low = quantization(view)
+    found = gpus.gpu(view) or gpus.find_gpu("b200" if low and low.recipe in ("mxfp8", "nvfp4") else "h100")
+    assert found
+    return found
 
 
 @derived
@@ -73,11 +73,9 @@ def _link(view: View, axis: topology.Axis) -> Link:
     gpu, ranks = card(view), max(1.0, topology.group_size(view, axis))
     if not topology.leaves_domain(view, axis):
         return Link("NVLink", nearby_speed(view), ranks, ranks)
-    node = gpus.node_size(view)
-    if gpus.nvlink_domain(view) < node and topology.group_span(view, axis) <= node:
+    if not topology.uses_network(view, axis):
         return Link("PCIe", gpu.pcie * LINK_SHARE, ranks, 1)
-    reach = max(node, gpus.nvlink_domain(view))
-    near = min(max(1.0, reach / topology.group_stride(view, axis)), ranks / 2)
+    near = min(max(1.0, topology.island_size(view) / topology.group_stride(view, axis)), ranks / 2)
     return Link("network", gpu.network * LINK_SHARE, ranks, near)
 
 
