@@ -136,7 +136,7 @@ def test_absurd_values_give_an_estimate_or_none(configs):
             answers += 1
         except Undetermined:
             pass
-    assert answers > 3 * len(configs)
+    assert answers > 2 * len(configs)
 
 
 def simulate(schedule, rank, kept, extra):

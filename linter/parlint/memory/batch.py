@@ -49,10 +49,8 @@ class Savings(NamedTuple):
 
 @derived
 def savings(view: View) -> Savings:
-    recomputed = frozenset({"moe"} if view["model.moe_layer_recompute"] else ())
-    if view[keys.RECOMPUTE] == "selective":
-        unset = view[keys.RECOMPUTE_MODULES] is None
-        recomputed |= {"core_attn"} if unset else names(view, keys.RECOMPUTE_MODULES)
+    selective = view[keys.RECOMPUTE] == "selective"
+    recomputed = names(view, keys.RECOMPUTE_MODULES) if selective else frozenset()
     if not view["model.fine_grained_activation_offloading"]:
         return Savings(recomputed, frozenset(), 0, 0)
     offloaded = names(view, "model.offload_modules")

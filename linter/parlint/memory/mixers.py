@@ -8,6 +8,7 @@ from parlint.memory.settings import is_local, names, number
 from parlint.memory.shapes import Matrix, Shape
 from parlint.memory.tape import Tape
 from parlint.recipe import keys, sizes
+from parlint.recipe.layout import pattern
 from parlint.recipe.view import View
 
 _SCAN_CHUNK = 128  # `MambaMixer.chunk_size`
@@ -23,7 +24,7 @@ def attention(tape: Tape, shape: Shape) -> None:
     norm_is_separate = ("layernorm",) if tape.local else ()
     tape.keep(tape.saved_by(qkv, tape.own_tokens), *norm_is_separate, offloaded_by="qkv_linear")
     if view["model.qk_layernorm"]:
-        tape.keep(query + 2 * key)
+        tape.keep(query + 2 * key, "mla_up_proj")
     if view["model.attention_output_gate"]:
         tape.keep(2 * query)
     _core_attention(tape, query, key, key, query, projection)
@@ -43,7 +44,14 @@ def latent_attention(tape: Tape, shape: Shape) -> None:
     per_width = tape.tokens * tape.element / tape.tp
     value = per_width * projection.inputs
     key = per_width * (up.outputs + view[keys.HEADS] * (down.outputs - up.inputs)) - value
-    _core_attention(tape, key, key, value, value, projection, "mla_up_proj")
+    if number(view, "model.dsa_indexer_topk") and pattern(view):
+        # `AbsorbedMLASelfAttention` folds the up-projection into the query and the output.
+        latent = per_width * view[keys.HEADS] * down.outputs
+        tape.keep(key, "mla_up_proj")
+        tape.keep(value)
+        _core_attention(tape, latent, tape.tokens * down.outputs * tape.element, 0, latent, projection)
+    else:
+        _core_attention(tape, key, key, value, value, projection)
 
 
 def is_unfused(view: View) -> bool:
@@ -59,12 +67,12 @@ def score_count(view: View) -> float:
 
 
 def _core_attention(
-    tape: Tape, query: float, key: float, value: float, output: float, projection: Matrix, *rebuilt_by: str
+    tape: Tape, query: float, key: float, value: float, output: float, projection: Matrix
 ) -> None:
     view, inputs = tape.view, query + key + value
     rows = tape.tokens * view[keys.HEADS] / tape.tp
     if is_unfused(view):
-        tape.keep(inputs, *rebuilt_by, offloaded_by="core_attn")
+        tape.keep(inputs, "mla_up_proj", offloaded_by="core_attn")
         tape.keep((key + value) * max(0, query / max(key, 1) - 1), "core_attn")  # K and V for every head
         scores = score_count(view)
         wide = view["model.attention_softmax_in_fp32"] and not view["model.masked_softmax_fusion"]
@@ -76,7 +84,7 @@ def _core_attention(
         tape.needs(2 * scores * softmax)
         return
     narrow = 1 / tape.element if tape.low and view["model.fp8_dot_product_attention"] else 1
-    tape.keep(inputs * narrow, *rebuilt_by, offloaded_by="core_attn")
+    tape.keep(inputs * narrow, "mla_up_proj", offloaded_by="core_attn")
     tape.keep(output + 4 * rows, offloaded_by="attn_proj")  # with each row's log-sum-exp
     saves_original = tape.low and tape.low.recipe != "delayed"
     if not saves_original:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from parlint.memory.formats import element_bytes, quantization
-from parlint.memory.settings import dtype_bytes, fraction, given, number
+from parlint.memory.settings import dtype_bytes, fraction, number
 from parlint.recipe import keys, sizes
 from parlint.recipe.derived import derived
 from parlint.recipe.view import View
@@ -47,8 +47,7 @@ def fsdp_level(view: View) -> int:
     """How much FSDP shards: 1 optimizer state, 2 also gradients, 3 also weights. 0 without it."""
     if view["dist.use_torch_fsdp2"]:
         return 3
-    older = given(view, "dist.use_megatron_fsdp")  # up to Bridge 0.6
-    if older or view["ddp.use_megatron_fsdp"] or view["ddp.use_custom_fsdp"]:
+    if view["ddp.use_megatron_fsdp"] or view["ddp.use_custom_fsdp"]:
         return _FSDP_LEVELS.get(view["ddp.data_parallel_sharding_strategy"], 0)
     return 0
 

@@ -34,11 +34,14 @@ class Block(NamedTuple):
     mlp: Part | None
 
 
+_VARIANT = "model.experimental_attention_variant"
+
 # `Symbols` in Core's `models/hybrid/layers/utils.py`. `*` follows `multi_latent_attention`.
 _SYMBOLS = {
     "M": Block(Part.MAMBA, None),
     **dict.fromkeys("GK", Block(Part.DELTA_NET, None)),
-    **dict.fromkeys("+DCHW", Block(Part.MLA, None)),
+    **dict.fromkeys("+D", Block(Part.MLA, None)),
+    **dict.fromkeys("CHW", Block(Part.ATTENTION, None)),
     "-": Block(None, Part.MLP),
     "E": Block(None, Part.MOE),
 }
@@ -51,8 +54,7 @@ def blocks(view: View) -> tuple[Block, ...]:
         return _from_symbols(hybrid.layers, _attention(view))
     if (layers := view[keys.LAYERS]) > limits.LAYERS:
         raise Undetermined(keys.LAYERS, f"it is above {limits.LAYERS:,}")
-    variant = view["model.experimental_attention_variant"]
-    linear = view["model.linear_attention_freq"] if variant not in (None, "dsa") else None
+    linear = view["model.linear_attention_freq"] if view[_VARIANT] else None
     experts = view["model.moe_layer_freq"] if view[keys.EXPERTS] else None
     return _from_frequencies(layers, _attention(view), linear, experts)
 
@@ -66,7 +68,9 @@ def mtp_blocks(view: View) -> tuple[Block, ...]:
 
 
 def _attention(view: View) -> Part:
-    return Part.MLA if view["model.multi_latent_attention"] else Part.ATTENTION
+    """DeepSeek-V4 sets `multi_latent_attention`, but its heads share one key and value, as in GQA."""
+    latent = view["model.multi_latent_attention"] and view[_VARIANT] != "dsv4_hybrid"
+    return Part.MLA if latent else Part.ATTENTION
 
 
 @lru_cache(maxsize=64)
