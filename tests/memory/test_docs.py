@@ -1,5 +1,6 @@
 """The figures in docs/memory.md are those that the code gives."""
 
+import re
 import runpy
 
 from support import ROOT, run
@@ -18,4 +19,6 @@ def test_the_worked_example(tmp_path):
         0
     ]
     assert f"| Total | 38 | {stage['peak_bytes'] / 1e9:.1f} |" in PAGE
-    assert all(f"{term['bytes'] / 2**30:.2f}  {term['formula']}\n" in PAGE for term in stage["terms"])
+    assert all(
+        re.search(rf"  {term['name']} +{term['bytes'] / 2**30:.2f}  ", PAGE) for term in stage["terms"]
+    )
