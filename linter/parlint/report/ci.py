@@ -1,0 +1,30 @@
+"""The formats of `check` that CI systems read. Their paths start at the top of the repository."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from parlint.core.git import repository_root
+from parlint.engine.batch import Summary
+from parlint.engine.diagnostics import Diagnostic
+from parlint.report.annotations import print_annotations
+from parlint.report.code_quality import code_quality
+from parlint.report.findings import print_summary
+from parlint.report.sarif import sarif
+from parlint.report.screen import Screen
+
+
+def print_for_ci(form: str, diagnostics: Sequence[Diagnostic], summary: Summary) -> None:
+    root = repository_root(os.getcwd()) or os.getcwd()
+    if form == "github":
+        print_annotations(diagnostics, root, sys.stdout)
+    else:
+        report = sarif(diagnostics, root) if form == "sarif" else code_quality(diagnostics, root)
+        print(
+            json.dumps(report, indent=2).replace("##[", "##\\u005b")
+        )  # a runner would take it for a command
+    with Screen(sys.stdout if form == "github" else sys.stderr) as screen:
+        print_summary(screen, diagnostics, summary, [])

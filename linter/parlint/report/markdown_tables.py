@@ -1,0 +1,109 @@
+"""The tables of a review: configs, and the settings that moved them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from parlint.core.values import Value
+from parlint.core.wording import GIB, count, gib
+from parlint.engine.diagnostics import ConfigId
+from parlint.report import estimates
+from parlint.report.markup import code, prose, table
+from parlint.report.tracking import from_root
+from parlint.review.branch import Entry
+from parlint.review.impact import Cause, Footprint
+
+N = TypeVar("N", int, float)
+
+_SIGNS = {"fits": "🟢", "tight": "🟡", "oom": "🔴"}
+_VISIBLE_BYTES = GIB / 200
+_VISIBLE_SPEED = 0.005
+
+
+def _peak(side: Footprint | None) -> str:
+    return "" if side is None else "unknown" if side.peak_bytes is None else gib(side.peak_bytes)
+
+
+def _fit(side: Footprint | None) -> str:
+    if side and not side.valid:
+        return "⛔ will not start"
+    if side is None or side.verdict is None:
+        return ""
+    word = side.verdict.word
+    card = estimates.card(side.verdict).partition(" ")[2]
+    return f"{_SIGNS[word]} {estimates.SHORT_VERDICTS[word]}: {card}"
+
+
+def _range(values: Sequence[N], text: Callable[[N], str]) -> str:
+    return " to ".join(dict.fromkeys([text(min(values)), text(max(values))]))
+
+
+def _bytes(deltas: Sequence[int]) -> str:
+    return f"{_range(deltas, estimates.signed_gib)} GiB" if max(map(abs, deltas)) >= _VISIBLE_BYTES else ""
+
+
+def _speed(factors: Sequence[float]) -> str:
+    visible = any(abs(factor - 1) >= _VISIBLE_SPEED for factor in factors)
+    return _range(factors, estimates.percent) if visible else ""
+
+
+def config_table(entries: Sequence[Entry], names: Mapping[ConfigId, str]) -> list[str]:
+    rows = [
+        [
+            names[config] + {"added": " (new)", "renamed": " (renamed)"}.get(status, ""),
+            _peak(effect.old),
+            _peak(effect.new),
+            _bytes([effect.peak_delta or 0]),
+            _speed([effect.throughput or 1]),
+            _fit(effect.new),
+        ]
+        for status, config, effect, _ in entries
+    ]
+    return table(["Config", ">Peak before", ">Peak after", ">Change", ">Speed", "On the GPU"], rows)
+
+
+def _where(value: Value, root: str) -> str:
+    return f"{from_root(value.span.path, root)}:{value.span.line}" if value.span else ""
+
+
+def _values(values: Sequence[Value]) -> str:
+    texts = list(dict.fromkeys(map(estimates.value_text, values)))
+    return " or ".join(map(code, texts)) if len(texts) <= 2 else "various"
+
+
+def cause_table(entries: Sequence[Entry], names: Mapping[ConfigId, str], root: str) -> list[str]:
+    """One row for each setting and new value, however many configs it reaches. The weightiest come first."""
+    groups: dict[tuple[str, str], list[tuple[Entry, Cause]]] = {}
+    for entry in entries:
+        for cause in entry.impact.causes:
+            groups.setdefault((cause.name, estimates.value_text(cause.change.new)), []).append((entry, cause))
+    rows = []
+    for (name, _), group in sorted(groups.items(), key=lambda item: -_weight(item[1])):
+        changes = [cause.change for _, cause in group]
+        peak, speed = (
+            _bytes([x.peak_delta or 0 for x in changes]),
+            _speed([x.throughput or 1 for x in changes]),
+        )
+        if not peak and not speed and changes[0].peak_delta is not None:
+            continue
+        move = f"{_values([x.old for x in changes])} → {_values([x.new for x in changes])}"
+        places = {_where(change.new, root) for change in changes}
+        reasons = {change.why for change in changes}
+        reach = names[group[0][0].config] if len(group) == 1 else count(len(group), "config")
+        rows.append(
+            [
+                f"{code(name)} {move}" + (f"<br>{code(*places)}" if len(places) == 1 and any(places) else ""),
+                peak,
+                speed,
+                prose(*reasons) if len(reasons) == 1 else "",
+                reach if len(entries) > 1 else "",
+            ]
+        )
+    return table(["Cause", ">Peak", ">Speed", "Why", "In"], rows)
+
+
+def _weight(group: list[tuple[Entry, Cause]]) -> float:
+    """A GiB counts as much as a percent of speed."""
+    changes = (cause.change for _, cause in group)
+    return sum(abs(x.peak_delta or 0) / GIB + 100 * abs((x.throughput or 1) - 1) for x in changes)

@@ -1,0 +1,220 @@
+"""A branch against its merge base. Both sides come from git, each under its own project settings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from parlint.core.errors import UsageError
+from parlint.core.findings import Severity
+from parlint.core.git import GitTree
+from parlint.diff.compare import gained_and_lost
+from parlint.diff.explain import Side
+from parlint.engine.check import check_file, rules_for
+from parlint.engine.dependents import possible_dependents
+from parlint.engine.diagnostics import ConfigId, Diagnostic, merge
+from parlint.engine.parallel import map_in_order
+from parlint.engine.selection import Selection
+from parlint.load.files import reader_name
+from parlint.load.loader import Loader, Setup
+from parlint.load.targets import Target, expand
+from parlint.recipe.recipe import Recipe
+from parlint.review import commits, impact
+from parlint.review.impact import Impact, Judged
+from parlint.review.versions import Identity, alike, find_renamed, identify, read_version
+
+
+class Entry(NamedTuple):
+    """A config that the branch touches."""
+
+    status: str
+    """`changed`, `added`, `removed` or `renamed`."""
+    config: ConfigId
+    impact: Impact
+    was: ConfigId | None = None
+
+    @property
+    def notable(self) -> bool:
+        """Whether it earns a row in the table. A move that rests on an assumption alone does not."""
+        effect = self.impact
+        if self.status == "added":
+            return True
+        certain = any(cause.change.old.known and cause.change.new.known for cause in effect.causes)
+        return certain or any(map(_serious, effect.gained + effect.lost))
+
+
+class Review(NamedTuple):
+    root: str
+    revision: str
+    base: str
+    head: str
+    entries: list[Entry]
+    """The worst first."""
+    gained: list[Diagnostic]
+    lost: list[Diagnostic]
+
+    @property
+    def notable(self) -> bool:
+        """Whether it is worth a new comment."""
+        return any(entry.notable for entry in self.entries) or any(map(_serious, self.gained + self.lost))
+
+
+def _serious(item: Diagnostic) -> bool:
+    return item.severity is not Severity.NOTE
+
+
+class _FileResult(NamedTuple):
+    entries: list[Entry]
+    removed: list[Identity]
+    added: list[Identity]
+    gained: list[Diagnostic]
+    """Findings about the file itself."""
+    lost: list[Diagnostic]
+
+
+class Branch:
+    def __init__(self, revision: str, setup: Setup) -> None:
+        self.root = commits.require_repository(os.getcwd())
+        self._revision = revision
+        self._base = GitTree(self.root, commits.merge_base(self.root, revision))
+        self._head = GitTree(self.root, "HEAD")
+        self._changed, self._renamed = commits.changed_files(self.root, self._base.commit, self._head.commit)
+        self.new = Loader(self._head, setup, settings=self._head)
+        self.old = Loader(self._base, setup, settings=self._base)
+        try:
+            for path in self._changed:
+                rules_for(self.old, path)
+        except UsageError:  # broken settings must not block the branch that mends them
+            self.old = Loader(self._base, setup, settings=self._head)
+        self._recommented = {path for path in self._changed if self._comments_differ(path)}
+
+    def _comments_differ(self, path: str) -> bool:
+        def comments(text: bytes) -> list[bytes]:
+            return [line for line in text.replace(b"\0", b"").splitlines() if b"parlint:" in line]
+
+        before = self._renamed.get(path, path)
+        return bool(reader_name(path)) and comments(self._base.head(before)) != comments(
+            self._head.head(path)
+        )
+
+    def review(self, progress: Callable[[int, int], None]) -> Review:
+        paths = self._candidates()
+        results = []
+        for result in map_in_order(self._review_file, paths, _died):
+            results.append(result)
+            progress(len(results), len(paths))
+        removed = [item for result in results for item in result.removed]
+        added = [item for result in results for item in result.added]
+        moves = find_renamed(removed, added, self._renamed)
+        paired = {*(("added", new) for new in moves), *(("removed", old) for old in moves.values())}
+        entries = [x for result in results for x in result.entries if (x.status, x.config) not in paired]
+        entries += map_in_order(self._review_move, list(moves.items()), _died)
+        entries.sort(key=_urgency)
+        parts: list[_FileResult | Impact] = [*results, *(entry.impact for entry in entries)]
+        return Review(
+            self.root,
+            self._revision,
+            self._base.commit,
+            self._head.commit,
+            entries,
+            _worst_first([item for part in parts for item in part.gained]),
+            _worst_first([item for part in parts for item in part.lost]),
+        )
+
+    def _candidates(self) -> list[str]:
+        """The files that changed, that might build on one that did, or whose project settings changed."""
+        if not self._changed:
+            return []
+        files = expand(Target(self.new, self.root))
+        changed = [x.path for x in files if self._differs(x.path)]  # also through a link
+        changed = sorted({*changed, *self._changed})
+        paths = {path for path in changed if reader_name(path) and not self.new.project(path).excludes(path)}
+        paths.update(target.path for target in files if self._resettled(target.path))
+        paths.update(target.path for target in possible_dependents(changed, files))
+        return sorted(paths.difference(self._renamed.values()))
+
+    def _differs(self, path: str) -> bool:
+        return self._base.fingerprint(path) != self._head.fingerprint(path)
+
+    def _resettled(self, path: str) -> bool:
+        return self.old.project(path) != self.new.project(path)
+
+    def _review_file(self, path: str) -> _FileResult:
+        result = _FileResult([], [], [], [], [])
+        before = self._renamed.get(path, path)
+        new = read_version(self.new, path)
+        # These change the findings of a config whose values stay.
+        rejudge = self._resettled(path) or not self._recommented.isdisjoint(new.depends)
+        if not rejudge and not any(map(self._differs, new.depends)):
+            return result
+        old = read_version(self.old, before)
+        if old.problem or new.problem or path in self._recommented:
+            gained, lost = gained_and_lost(_about_file(self.old, before), _about_file(self.new, path))
+            result.gained.extend(gained)
+            result.lost.extend(lost if self._head.is_file(path) else [])
+        for name, recipe in new.recipes.items():
+            if name not in old.recipes:
+                status = "changed" if old.problem else "added"
+                result.entries.append(
+                    Entry(status, ConfigId(path, name), impact.of_added(self._judged(recipe)))
+                )
+                result.added.extend([] if old.problem else [identify(recipe)])
+            elif rejudge or before != path or not alike(old.recipes[name], recipe):
+                entry = self._compare(old.recipes[name], recipe)
+                if (
+                    entry.was
+                    or entry.impact.settings
+                    or entry.impact.causes + entry.impact.gained + entry.impact.lost
+                ):
+                    result.entries.append(entry)
+        for name, recipe in old.recipes.items():
+            if name not in new.recipes and not new.problem:
+                result.entries.append(Entry("removed", ConfigId(before, name), impact.of_removed(recipe)))
+                result.removed.append(identify(recipe))
+        return result
+
+    def _review_move(self, move: tuple[ConfigId, ConfigId]) -> Entry:
+        new, old = move
+        return self._compare(self.old.load(*old)[0], self.new.load(*new)[0])
+
+    def _judged(self, recipe: Recipe, loader: Loader | None = None) -> Judged:
+        return Judged(recipe, Side(recipe, loader or self.new).findings())
+
+    def _compare(self, old: Recipe, new: Recipe) -> Entry:
+        effect = impact.of_change(
+            self._judged(old, self.old), self._judged(new), self.new.project(new.path).review
+        )
+        config, was = ConfigId(new.path, new.name), ConfigId(old.path, old.name)
+        return Entry("changed", config, effect) if config == was else Entry("renamed", config, effect, was)
+
+
+def _about_file(loader: Loader, path: str) -> list[Diagnostic]:
+    """The findings that `check` has about a file and not about a config in it."""
+    if not loader.tree.is_file(path):
+        return []
+    report = check_file(Target(loader, path), Selection())
+    return [item for item in report.diagnostics if report.skipped or item.rule == "invalid-comment"]
+
+
+def _died(item: object) -> NoReturn:
+    raise UsageError(f"the process that read {item} died")
+
+
+def _urgency(entry: Entry) -> tuple[object, ...]:
+    effect = entry.impact
+    return (
+        not entry.notable,
+        not effect.breaks,
+        not effect.stops_fitting,
+        not any(map(_serious, effect.gained)),
+        not (effect.mends or effect.starts_fitting),
+        -abs(effect.peak_delta or 0),
+        -abs((effect.throughput or 1) - 1),
+        entry.config.path,
+        entry.config.name or "",
+    )
+
+
+def _worst_first(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(merge(diagnostics), key=lambda item: item.severity.rank)

@@ -1,0 +1,76 @@
+"""What git knows about commits."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from parlint.core.errors import UsageError
+from parlint.core.git import git, repository_root, resolve_commit
+
+
+class Commit(NamedTuple):
+    id: str
+    date: str
+    author: str
+    subject: str
+    files: dict[str, str]
+    """Git's status letter for each file that it touched, by the path from the top of the repository."""
+
+
+def require_repository(folder: str) -> str:
+    while not os.path.isdir(folder):
+        folder = os.path.dirname(folder)
+    git(folder, "rev-parse", "--git-dir")  # raises with git's reason, such as a checkout of another owner
+    return repository_root(folder) or folder
+
+
+def absolute(root: str, name: str) -> str:
+    return os.path.join(root, name.replace("/", os.sep))
+
+
+def is_shallow(root: str) -> bool:
+    return git(root, "rev-parse", "--is-shallow-repository").strip() == b"true"
+
+
+def merge_base(root: str, revision: str) -> str:
+    commits = resolve_commit(root, revision), resolve_commit(root, "HEAD")
+    try:
+        return git(root, "merge-base", *commits).decode().strip()
+    except UsageError:
+        if not is_shallow(root):
+            raise UsageError(f"{revision} and HEAD have no commit in common") from None
+        raise UsageError(
+            f"this clone is too shallow to hold the merge base of {revision} and HEAD; run"
+            " `git fetch --unshallow`, or check out with `fetch-depth: 0` (GitHub) or `GIT_DEPTH: 0` (GitLab)"
+        ) from None
+
+
+def changed_files(root: str, old: str, new: str) -> tuple[list[str], dict[str, str]]:
+    """Every path that differs between two commits, and the earlier path of each renamed file."""
+    output = git(root, "diff-tree", "-r", "-z", "--name-status", "--find-renames", "-l5000", old, new)
+    words = iter(os.fsdecode(output).split("\0")[:-1])
+    paths, renamed = [], {}
+    for status in words:
+        paths.append(absolute(root, next(words)))
+        if status.startswith("R"):
+            paths.append(absolute(root, next(words)))
+            renamed[paths[-1]] = paths[-2]
+    return paths, renamed
+
+
+def first_parents(root: str, tip: str, since: str | None) -> list[Commit]:
+    """The commits of one branch, newest first. A merge stands for all that it brought in."""
+    flags = ["--first-parent", "-m", "--root", "--no-renames", "--no-show-signature", "--encoding=UTF-8"]
+    form = "--format=commit%x00%H%x00%as%x00%an%x00%s"
+    stop = [f"^{resolve_commit(root, since)}"] if since else []
+    words = iter(
+        os.fsdecode(git(root, "log", *flags, "--name-status", "-z", form, tip, *stop, "--")).split("\0")
+    )
+    commits: list[Commit] = []
+    for word in map(str.strip, words):
+        if word == "commit":
+            commits.append(Commit(next(words), next(words), next(words), next(words), {}))
+        elif word:
+            commits[-1].files[next(words)] = word
+    return commits

@@ -1,0 +1,166 @@
+"""The history of one config, through renames and the files that it builds on at each commit."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from parlint.core.errors import UsageError
+from parlint.core.findings import Severity
+from parlint.core.git import GitTree
+from parlint.diff.explain import Side
+from parlint.engine.diagnostics import ConfigId, Diagnostic
+from parlint.load.files import reader_name
+from parlint.load.loader import Loader, Setup
+from parlint.recipe.recipe import Recipe
+from parlint.review import commits, impact
+from parlint.review.commits import Commit
+from parlint.review.impact import Impact, Judged
+from parlint.review.versions import Version, alike, find_renamed, identify, read_version
+
+_VISIBLE = {"memory-gib": 0.0, "memory-percent": 0.1, "speed-percent": 100 * impact.SLIGHT_SPEED}
+UNCOMMITTED = Commit("", "", "", "uncommitted changes", {})
+
+
+class Step(NamedTuple):
+    commit: Commit
+    config: ConfigId
+    impact: Impact
+    """Since the last version that could be read. Of the findings it keeps only the errors."""
+    problem: str = ""
+    """Why this version cannot be read."""
+    was: ConfigId | None = None
+    recovers: bool = False
+    """The version before could not be read."""
+
+
+class History(NamedTuple):
+    steps: list[Step]
+    """The newest first. The last is where the walk ended."""
+    examined: int
+    """The commits that touched the config or a file that it builds on."""
+    end: str
+    """`added`, or what cut the walk short: `shallow` or `since`."""
+
+
+class _State(NamedTuple):
+    config: ConfigId
+    judged: Judged | None
+    problem: str
+
+    def same_as(self, config: ConfigId, version: Version) -> bool:
+        recipe = version.recipes.get(config.name)
+        if self.judged and recipe:
+            return config == self.config and alike(recipe, self.judged.recipe)
+        return config == self.config and bool(self.problem and version.problem)
+
+
+def _state(config: ConfigId, version: Version, loader: Loader) -> _State:
+    recipe = version.recipes.get(config.name)
+    if recipe is None:
+        return _State(config, None, version.problem)
+    errors: list[Diagnostic] = [x for x in Side(recipe, loader).findings() if x.severity is Severity.ERROR]
+    return _State(config, Judged(recipe._replace(editor=None), errors), "")  # an editor holds its tree open
+
+
+class Walk:
+    """Today's project settings give the context of every commit, so that the figures compare."""
+
+    def __init__(self, tip: GitTree, setup: Setup, since: str | None) -> None:
+        self._root = tip.root
+        self._setup = setup
+        self._tip = Loader(tip, setup)
+        self._commits = commits.first_parents(tip.root, tip.commit, since)
+        self._since = since
+        if not self._commits:
+            raise UsageError(f"{tip.revision} has no commits after {since}")
+
+    def history(self, config: ConfigId, disk: Loader | None, progress: Callable[[int, int], None]) -> History:
+        loader = self._tip
+        version = read_version(loader, *config)
+        state, watched = _state(config, version, loader), self._relative(version.depends)
+        states: list[tuple[Commit, _State]] = []
+        if disk:
+            edited = read_version(disk, *config)
+            if (edited.recipes or edited.problem) and not state.same_as(config, edited):
+                states.append((UNCOMMITTED, _state(config, edited, disk)))
+        examined, end = 0, "added"
+        for done, commit in enumerate(self._commits, 1):
+            progress(done, len(self._commits))
+            if done < len(self._commits) and not _touches(commit, watched):
+                continue
+            examined += 1
+            if done == len(self._commits):
+                end = "since" if self._since else "shallow" if commits.is_shallow(self._root) else end
+                break
+            parent = Loader(GitTree(self._root, self._commits[done].id), self._setup)
+            version = read_version(parent, *config)
+            if config.name not in version.recipes and not version.problem:
+                if (earlier := self._earlier_self(state, commit, self._commits[done], parent)) is None:
+                    break
+                config, version = earlier, read_version(parent, *earlier)
+            # Reading stops at the first fault, before it has seen every file that matters.
+            watched = self._relative(version.depends) | (watched if version.problem else set())
+            if not state.same_as(config, version):
+                states.append((commit, state))
+                state = _state(config, version, parent)
+        return History(_steps([*states, (commit, state)]), examined, end)
+
+    def _relative(self, paths: set[str]) -> set[str]:
+        return {path.removeprefix(self._root).replace(os.sep, "/").removeprefix("/") for path in paths}
+
+    def _earlier_self(self, state: _State, commit: Commit, before: Commit, parent: Loader) -> ConfigId | None:
+        """What a config that a commit seems to add was called before it."""
+        changed, renamed = commits.changed_files(self._root, before.id, commit.id)
+        path, name = state.config
+        if path in renamed:
+            version = read_version(parent, renamed[path], name)
+            if version.problem or name in version.recipes:
+                return ConfigId(renamed[path], name)
+        if state.judged is None:
+            return None
+        child = Loader(GitTree(self._root, commit.id), self._setup)
+        related = [
+            other
+            for other in filter(reader_name, changed)
+            if other == renamed.get(path)
+            or os.path.basename(other) == os.path.basename(path)
+            or (name.encode() in parent.tree.head(other) if name else not child.tree.is_file(other))
+        ]
+        removed: list[Recipe] = []
+        added: list[Recipe] = []
+        for other in related:
+            old, new = (read_version(side, other).recipes for side in (parent, child))
+            removed += (recipe for key, recipe in old.items() if key not in new)
+            added += (recipe for key, recipe in new.items() if key not in old)
+        return find_renamed([*map(identify, removed)], [*map(identify, added)], renamed).get(state.config)
+
+
+def _touches(commit: Commit, watched: set[str]) -> bool:
+    """A watched name that ends in a slash is a listing, which only new and deleted files change."""
+    return any(
+        name in watched or (status in "AD" and name[: name.rfind("/") + 1] in watched)
+        for name, status in commit.files.items()
+    )
+
+
+def _steps(states: list[tuple[Commit, _State]]) -> list[Step]:
+    steps: list[Step] = []
+    readable: Judged | None = None
+    previous: _State | None = None
+    for commit, state in reversed(states):
+        if state.judged is None:
+            effect = Impact()
+        elif readable is None:
+            effect = impact.of_added(state.judged)
+        else:
+            effect = impact.of_change(readable, state.judged, _VISIBLE)
+        was = previous.config if previous and previous.config != state.config else None
+        recovers = bool(previous and previous.problem and state.judged)
+        estimated = {side.peak_bytes is None for side in (effect.old, effect.new) if side}
+        turned = effect.stops_fitting or effect.starts_fitting or effect.gained or effect.lost
+        if not effect.old or effect.causes or turned or was or recovers or len(estimated) > 1:
+            steps.append(Step(commit, state.config, effect, state.problem, was, recovers))
+        readable, previous = state.judged or readable, state
+    return steps[::-1]

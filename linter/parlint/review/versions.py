@@ -1,0 +1,102 @@
+"""The configs of a file at one commit, and which config of another commit is the same one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from parlint.core.errors import InputError, Skipped, UsageError
+from parlint.core.wording import closest
+from parlint.diff.changes import differences
+from parlint.engine.diagnostics import ConfigId
+from parlint.engine.run import crash
+from parlint.load.files import load_file
+from parlint.load.loader import Loader
+from parlint.recipe import keys
+from parlint.recipe.recipe import Recipe
+
+
+class Version(NamedTuple):
+    recipes: dict[str | None, Recipe]
+    problem: str
+    """Why the file cannot be read."""
+    depends: set[str]
+
+
+def read_version(loader: Loader, path: str, name: str | None = None) -> Version:
+    """A missing file, a missing name and a run that is not Megatron's all give no configs."""
+    recipes: list[Recipe] = []
+    problem = ""
+    with loader.tree.track() as seen:
+        try:
+            if loader.tree.is_file(path):
+                recipes = load_file(path, loader.workspace(path), name)
+        except Skipped:
+            pass
+        except InputError as error:
+            problem = error.message
+        except UsageError:
+            raise
+        except Exception as error:  # a crash costs only this file
+            problem = crash("reading this file", error).message
+    return Version({recipe.name: recipe for recipe in recipes}, problem, seen)
+
+
+def alike(old: Recipe, new: Recipe) -> bool:
+    """Whether the rules and the estimates see no difference, wherever the lines have moved."""
+
+    def said(recipe: Recipe) -> object:
+        return [(x.rule, x.message) for x in recipe.remarks], [x.gpus for x in recipe.products]
+
+    return said(old) == said(new) and not differences(old, new)
+
+
+class Identity(NamedTuple):
+    """What a config can be recognised by after a rename."""
+
+    config: ConfigId
+    model: object
+    values: str
+
+
+def identify(recipe: Recipe) -> Identity:
+    # A new name often brings the hardware with it.
+    known = sorted(
+        (key, x.data) for key, x in recipe.settings.items() if x.known and key not in keys.HARDWARE
+    )
+    model = recipe.value(keys.MODEL_ID)
+    return Identity(
+        ConfigId(recipe.path, recipe.name),
+        model.data if model.known else None,
+        sha256(ascii(known).encode()).hexdigest(),
+    )
+
+
+def find_renamed(
+    removed: Sequence[Identity], added: Sequence[Identity], files: Mapping[str, str]
+) -> dict[ConfigId, ConfigId]:
+    """The earlier self of each added config that has one. `files` gives the earlier paths of files."""
+    left = list(removed)
+    found: dict[ConfigId, ConfigId] = {}
+
+    def match(trait: Callable[[Identity], Hashable], likeness: float) -> None:
+        for new in added:
+            if new.config not in found and (wanted := trait(new)):
+                candidates = {_label(old): old for old in left if trait(old) == wanted}
+                if label := closest(_label(new), candidates, likeness):
+                    found[new.config] = candidates[label].config
+                    left.remove(candidates[label])
+
+    def file(item: Identity) -> str:
+        return os.path.basename(files.get(item.config.path, item.config.path))
+
+    match(lambda item: item.config.name and (item.config.name, item.model), 0)
+    match(lambda item: item.values, 0)
+    match(lambda item: item.model and item.config.name and (file(item), item.model), 0.8)
+    return found
+
+
+def _label(item: Identity) -> str:
+    return item.config.name or item.config.path
