@@ -1,0 +1,166 @@
+"""One Megatron-LM command line as a draft."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from parlint.core.span import Span
+from parlint.core.values import Data, Origin, Unknown, Value
+from parlint.load.megatron_lm import checkout
+from parlint.load.megatron_lm.flags import defaults
+from parlint.load.megatron_lm.mapping import Formula, compute, dialect, formulas
+from parlint.load.megatron_lm.parsing import Arguments
+from parlint.load.megatron_lm.refusals import refusals
+from parlint.load.workspace import Workspace
+from parlint.recipe import keys
+from parlint.recipe.assumptions import PRETRAINING_BASE
+from parlint.recipe.recipe import Draft
+from parlint.recipe.view import View
+from parlint.shell.options import Option
+
+# Arguments that stand for another: its name, and the value that a switch gives it.
+_ALIASES: dict[str, list[tuple[str, Data]]] = {
+    "encoder_seq_length": [("seq_length", None)],
+    "encoder_num_layers": [("num_layers", None)],
+    "hybrid_override_pattern": [("hybrid_layer_pattern", None)],
+    "padded_vocab_size": [("vocab_size", None)],
+    "cuda_graph_scope_deprecated": [("cuda_graph_modules", None)],
+    "batch_size": [("micro_batch_size", None)],
+    "model_parallel_size": [("tensor_model_parallel_size", None)],
+    "recompute_activations": [("recompute_granularity", "selective")],
+    "use_rotary_position_embeddings": [("position_embedding_type", "rope")],
+    "enable_cuda_graph": [("cuda_graph_impl", "local")],
+    "external_cuda_graph": [("cuda_graph_impl", "transformer_engine")],
+    "checkpoint_activations": [
+        ("recompute_granularity", "full"),
+        ("recompute_method", "uniform"),
+        ("recompute_num_layers", 1),
+    ],
+}
+
+
+def translate(
+    found: Sequence[Option], span: Span, workspace: Workspace, *, stock: bool, entry: str | None = None
+) -> Draft:
+    """`stock`: the entry script is one of Megatron-LM's own. `entry`: its path, if it is in the tree."""
+    draft = Draft(span, None, dialect(), checkout.release(entry or span.path, workspace))
+    arguments = Arguments(
+        found, span.path, stock, lambda word: checkout.mentions(word, span.path, entry, workspace)
+    )
+    values = arguments.values
+    if "use_checkpoint_args" in values:
+        arguments.gap = "--use-checkpoint-args takes arguments from the checkpoint"
+    elif "yaml_cfg" in values:
+        arguments.gap = "--yaml-cfg replaces the flags"
+    elif not arguments.gap and not {"hidden_size", "num_attention_heads"} <= values.keys():
+        arguments.gap = "the flags do not give the model's size, so more must come from elsewhere"
+    overridden = dict(workspace.options.overrides)
+    for key, data in overridden.items():  # so that what follows from a flag follows `--set` too
+        if key in (keys.PP, keys.VPP, keys.LAYERS) and isinstance(data, int | None):
+            values[formulas()[key].dests[0]] = Value(data, via="--set")
+    if keys.VPP in overridden:
+        values.pop("num_layers_per_virtual_pipeline_stage", None)
+    draft.remarks += arguments.remarks
+    draft.remarks += [one for one in refusals(arguments) if not overridden.keys() & set(one.blame)]
+    _repair(arguments)
+    if arguments.gap:
+        draft.gaps[""] = arguments.gap
+        for section in (keys.PRECISION, keys.PEFT, keys.COMM_OVERLAP):
+            draft.settings[section] = Value(None, Origin.DEFAULT)
+    for key, formula in formulas().items():
+        if not values.keys().isdisjoint(formula.dests) or (arguments.gap and key in PRETRAINING_BASE):
+            draft.settings[key] = _evaluate(formula, arguments)
+    _overlap_p2p(draft, arguments)
+    _vocabulary(draft, workspace)
+    return draft
+
+
+def _evaluate(formula: Formula, arguments: Arguments) -> Value:
+    values = [arguments.values.get(dest) for dest in formula.dests]
+    written = next(filter(None, values), Value(None, Origin.DEFAULT))
+    reason = arguments.gap if None in values else ""
+    inputs: list[Data] = []
+    for dest, value in zip(formula.dests, values, strict=True):
+        data = value.data if value else defaults()[dest]
+        reason = data.reason if isinstance(data, Unknown) else reason
+        inputs.append(defaults()[dest] if isinstance(data, Unknown) else data)
+    result = compute(formula, inputs)
+    if reason:
+        unsized = result is None and formula.dests[0] in (
+            "micro_batch_size",
+            "global_batch_size",
+            "seq_length",
+        )
+        essential = formula.dests[0] in ("num_layers", "hidden_size", "num_attention_heads", "vocab_size")
+        return written._replace(data=Unknown(reason, None if unsized or essential else (result,)))
+    derived = written is not values[0] and written.origin is not Origin.DEFAULT
+    return written._replace(data=result, origin=Origin.DERIVED if derived else written.origin)
+
+
+def _repair(arguments: Arguments) -> None:
+    """What `validate_args` fills in, where Core's own defaults would not."""
+    values = arguments.values
+    for dest, targets in _ALIASES.items():
+        for target, data in targets if (value := values.pop(dest, None)) else []:
+            assert value
+            values[target] = value._replace(data=data) if data is not None and value.known else value
+    if "num_experts" in values and values["num_experts"].data == 0:
+        values["num_experts"] = values["num_experts"]._replace(data=None)
+    if "use_megatron_fsdp" in values and "megatron_fsdp_version" not in values:
+        values.setdefault("use_distributed_optimizer", values["use_megatron_fsdp"])
+    if "step_batch_size_schedule" in values:
+        reason = Unknown("it follows --step-batch-size-schedule")
+        values.setdefault("global_batch_size", values["step_batch_size_schedule"]._replace(data=reason))
+    if "ffn_hidden_size" not in values and "swiglu" in values and "hidden_size" in values:
+        width = Formula(
+            ("hidden_size", "swiglu"), lambda hidden, _: hidden and int(4 * hidden * 2 / 3 / 64) * 64
+        )
+        values["ffn_hidden_size"] = _derived(width, arguments)._replace(spelling="")
+    if "num_layers_per_virtual_pipeline_stage" in values:
+        values.setdefault("num_virtual_stages_per_pipeline_rank", _derived(_INTERLEAVING, arguments))
+
+
+def _derived(formula: Formula, arguments: Arguments) -> Value:
+    return _evaluate(formula, arguments)._replace(origin=Origin.DERIVED)
+
+
+def _virtual_stages(chunk: Any, layers: Any, stages: Any, embedding: bool, loss: bool) -> Data:
+    if not chunk or not layers or not stages:
+        return None
+    count, left = divmod(layers + embedding + loss, stages * chunk)
+    return None if left or count < 2 else int(count)
+
+
+_INTERLEAVING = Formula(
+    (
+        "num_layers_per_virtual_pipeline_stage",
+        "num_layers",
+        "pipeline_model_parallel_size",
+        "account_for_embedding_in_pipeline_split",
+        "account_for_loss_in_pipeline_split",
+    ),
+    _virtual_stages,
+)
+
+
+def _overlap_p2p(draft: Draft, arguments: Arguments) -> None:
+    switch = _evaluate(Formula(("overlap_p2p_comm",)), arguments)
+    if View(draft.recipe()).get(keys.VPP) and switch.data is True:
+        draft.settings["model.overlap_p2p_comm"] = Value(True, Origin.DERIVED)
+        draft.settings["model.batch_p2p_comm"] = Value(False, Origin.DERIVED)
+
+
+def _vocabulary(draft: Draft, workspace: Workspace) -> None:
+    """A Hugging Face tokenizer has about as many tokens as its model has rows."""
+    tokenizer = draft.settings.get("tokenizer.tokenizer_model")
+    if keys.VOCAB in draft.settings or not tokenizer or not isinstance(tokenizer.data, str):
+        return
+    if tokenizer.data.count("/") == 1 and not tokenizer.data.startswith((".", "/")):
+        from parlint.load.architecture import find_architecture
+
+        found = find_architecture(tokenizer.data, "", workspace, draft.release)
+        if found and isinstance(size := found.values[keys.VOCAB].data, int):
+            draft.settings[keys.VOCAB] = tokenizer._replace(
+                data=Unknown("it comes from the tokenizer", (size,))
+            )

@@ -1,0 +1,116 @@
+"""A command split into what starts the processes, the entry script, and that script's arguments."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cached_property
+
+from parlint.core.errors import InputError
+from parlint.core.source import Source
+from parlint.core.span import Span
+from parlint.core.values import Data, Unknown, Value
+from parlint.load.shell.surroundings import Surroundings
+from parlint.load.workspace import Workspace
+from parlint.shell.machine import Command
+from parlint.shell.options import Option, last, options, possible_names
+from parlint.shell.text import HOLE, Text
+
+_RUNNER = re.compile(r"python[\d.]*|torchrun|deepspeed|ft_launcher|srun|mpirun|uv")
+_WRAPPER = re.compile(r"torch\.distributed\.\w+|coverage|pytest|pip|cProfile|pdb|.*torch/distributed/\w+\.py")
+_OVERRIDE = re.compile(rf"[+~]{{0,2}}[A-Za-z_{HOLE}][\w./@{HOLE}-]*=|~[\w.]+\Z")
+
+
+class Launch:
+    def __init__(
+        self, command: Command, entry: int, source: Source, workspace: Workspace, around: Surroundings
+    ):
+        self.command = command
+        self.source = source
+        self.workspace = workspace
+        self.around = around
+        self.starter = command.words[:entry]
+        self.entry = command.words[entry]
+        self.name = os.path.basename(self.entry.chars)
+        self.arguments = command.words[entry + 1 :]
+        self.options = options([word for word in self.arguments if not _OVERRIDE.match(word.chars)])
+        self.overrides = [_override(word) for word in self.arguments if _OVERRIDE.match(word.chars)]
+        """The `key=value` words, with their keys as typed."""
+
+    @cached_property
+    def span(self) -> Span:
+        """The entry script's word, or else the nearest word that the checked file holds."""
+        outer = (word for process in self.command.processes for word in process.starter)
+        spans = (
+            piece.span for word in (self.entry, *self.command.words, *outer) for piece in word.pieces[::-1]
+        )
+        return next(
+            (span for span in spans if span and span.path == self.source.path), Span(self.source.path)
+        )
+
+    def locate(self, path: Text) -> str | None:
+        return self.around.locate(path, self.command.folder)
+
+    @cached_property
+    def entry_path(self) -> str | None:
+        return self.locate(self.entry)
+
+    @cached_property
+    def entry_text(self) -> str:
+        try:
+            return self.workspace.tree.source(self.entry_path).text if self.entry_path else ""
+        except InputError:
+            return ""
+
+    def possible_overrides(self) -> list[tuple[str, Value]]:
+        """The keys that some arm of an unknown branch would set."""
+        named = ((name, word) for word in self.arguments for name in sorted(possible_names(word)))
+        return [(name, Value(Unknown(word.reason), span=word.span)) for name, word in named if "." in name]
+
+    def option(self, *names: str) -> Option | None:
+        return last(self.options, *names)
+
+    def text(self, *names: str) -> str | None:
+        """The value of an option, if it is given and known."""
+        option = self.option(*names)
+        return option.values[0].chars if option and option.values[0].known else None
+
+
+def _override(word: Text) -> Option:
+    key, value = word.partition("=")
+    return Option(key.chars, key, [value] if value else [], attached=True)
+
+
+def override_data(option: Option) -> Data | Unknown:
+    from parlint.yaml.scalars import parse_value
+
+    if not option.values:
+        return None
+    value = option.values[0]
+    if "${" in value.chars:
+        return Unknown("it is an interpolation")
+    return parse_value(value.chars) if value.known else Unknown(value.reason)
+
+
+def entry_index(words: tuple[Text, ...]) -> int | None:
+    """Where the script or module that does the work stands, if the command runs one."""
+    started = False
+    for index, word in enumerate(words):
+        name = os.path.basename(word.chars)
+        named = (
+            name.endswith(".py")
+            or name == "train.sh"
+            or (index and words[index - 1].chars == "-m" and started)
+        )
+        if named and not _WRAPPER.fullmatch(word.chars) and not name.startswith("-"):
+            return index
+        if index and name in (
+            "--num-layers",
+            "--micro-batch-size",
+            "--tensor-model-parallel-size",
+            "--recipe",
+        ):
+            unknown = [place for place in range(index) if words[place].blank]
+            return unknown[-1] if unknown and (started or not unknown[0]) else None
+        started |= bool(_RUNNER.fullmatch(name))
+    return None

@@ -1,0 +1,124 @@
+"""From the commands of a script to its training runs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+
+from parlint.core.errors import InputError, Skipped
+from parlint.core.findings import Finding
+from parlint.core.source import Source
+from parlint.core.span import Span
+from parlint.load.shell import hardware
+from parlint.load.shell.launch import Launch, entry_index
+from parlint.load.shell.megatron import read_megatron
+from parlint.load.shell.named_files import read_named_file
+from parlint.load.shell.performance import read_performance
+from parlint.load.shell.products import products
+from parlint.load.shell.run_recipe import read_run_recipe
+from parlint.load.shell.surroundings import Surroundings
+from parlint.load.workspace import Workspace
+from parlint.recipe import keys
+from parlint.recipe.recipe import Draft
+from parlint.shell.machine import Command
+from parlint.shell.options import options
+from parlint.shell.statements import read_script
+from parlint.shell.text import Text
+
+RUNS = 256
+
+# Each gives None for a command that is not of its kind.
+_READERS: tuple[Callable[[Launch], list[Draft] | None], ...] = (
+    read_megatron,
+    read_performance,
+    read_run_recipe,
+    read_named_file,
+)
+_TRAINING = re.compile(
+    r"^[^#\n]*(pretrain_\w+\.py|run_recipe\.py|--model_recipe_name|model[-_]parallel[-_]size[ =])", re.M
+)
+
+
+def read_runs(source: Source, workspace: Workspace) -> list[Draft]:
+    around = Surroundings(source.path, workspace.tree)
+    try:
+        machine = read_script(source, around)
+    except InputError:
+        if _TRAINING.search(source.text):
+            raise
+        return []
+    drafts: list[Draft] = []
+    seen: set[Hashable] = set()
+    skipped = None
+    for command, following in zip(machine.commands, [*machine.commands[1:], None], strict=False):
+        entry = entry_index(command.words)
+        if entry is None or (identity := _identity(command)) in seen:
+            continue
+        seen.add(identity)
+        try:
+            drafts += _drafts(Launch(command, entry, source, workspace, around), following)
+        except Skipped as reason:
+            skipped = reason
+        if len(drafts) > RUNS:
+            raise InputError(f"the script starts more than {RUNS} runs", Span(source.path))
+    if not drafts:
+        _explain_nothing(source, machine.unparsed, skipped)
+    return _named(drafts)
+
+
+def _identity(command: Command) -> Hashable:
+    outer = (word for process in command.processes for word in process.starter)
+    return tuple(word.chars for word in (*outer, *command.words))
+
+
+def _drafts(launch: Launch, following: Command | None) -> list[Draft]:
+    drafts = next((result for read in _READERS if (result := read(launch)) is not None), [])
+    found = options(launch.arguments) + launch.overrides
+    words = {option.name.lstrip("+"): option.values[0] for option in found if option.values}
+    sizes = [size.option.values[0] for size in hardware.sizes(launch).values()] if drafts else []
+    for draft in drafts:
+        given = {
+            key: words[name] for key, one in draft.settings.items() if (name := one.spelling or key) in words
+        }
+        sizes += (given[key] for key in keys.HARDWARE if key in given)
+        draft.products += products(launch.command.formulas, sizes, given)
+        if following and re.match(r"--\w|\w+\.[\w.]+=", (lost := following.words[0]).chars):
+            message = (
+                f"the command ends before {lost.chars[:60]}, which the shell runs as a command of its own"
+            )
+            advice = "end each line above with a backslash, and put no comment between them"
+            draft.remarks.append(
+                Finding(message, _lost(draft, following), advice, span=lost.span, rule="invalid-argument")
+            )
+    return drafts
+
+
+def _lost(draft: Draft, command: Command) -> list[str]:
+    """The settings that the rest of a broken command would have given."""
+    names = [word.chars.partition("=")[0] for word in command.words]
+    spelt = [key for key, spelling in draft.dialect.spellings.items() if spelling in names]
+    return spelt or [name for name in names if "." in name]
+
+
+def _explain_nothing(source: Source, unparsed: Sequence[Text], skipped: Skipped | None) -> None:
+    """A script that seems to train, but gave no run, must not pass as green."""
+    if skipped:
+        raise skipped
+    for text in unparsed if _TRAINING.search(source.text) else ():
+        if _TRAINING.search(text.chars):
+            raise InputError(
+                "the script cannot be parsed as bash from here on", text.cut(0, 1).span or Span(source.path)
+            )
+    if re.search(r"^[^#\n]*\b(pretrain_\w+|run_recipe)\.py", source.text, re.M):
+        raise Skipped("its training command could not be worked out")
+
+
+def _named(drafts: list[Draft]) -> list[Draft]:
+    """Several runs are `run1`, `run2` and so on. They share their text, so no fix may edit it."""
+    if len({draft.span for draft in drafts}) > 1 or len({draft.name for draft in drafts}) < len(drafts):
+        number = 0
+        for draft in drafts:
+            number += draft.name is None
+            draft.name = f"run{number}" + (f".{draft.name}" if draft.name else "")
+            draft.editor = None
+    return drafts

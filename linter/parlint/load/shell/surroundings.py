@@ -1,0 +1,74 @@
+"""What a script finds around it: the files of its repository and the scheduler's variables."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from parlint.core.errors import InputError
+from parlint.core.source import Source
+from parlint.core.tree import Tree, ancestors, inside
+from parlint.load.shell import slurm
+from parlint.shell.machine import Process
+from parlint.shell.text import HOLE, Text, plain
+
+# A cluster sets these, so the default that a script gives them is for a laptop.
+_FROM_CLUSTER = re.compile(r"(SLURM|OMPI|PMI|PET|PBS|LSB|MLP|ARNOLD|SM)_\w+|(LOCAL_)?(WORLD_SIZE|RANK)")
+_TAILS = 6
+
+
+class Surroundings:
+    def __init__(self, script: str, tree: Tree) -> None:
+        self._script = script
+        self._tree = tree
+
+    def variable(self, name: str, processes: Sequence[Process]) -> Text | None:
+        if not _FROM_CLUSTER.fullmatch(name):
+            return None
+        unknown = Text().unknown(f"${name} is set by the cluster")
+        if name in ("SLURM_JOB_ID", "SLURM_JOBID") and slurm.allocation(processes).sizes:
+            return plain("0") + unknown  # it is not empty
+        return slurm.job_variable(name, processes) or unknown
+
+    def runs_scripts(self, program: str) -> bool:
+        return program in (*slurm.PROGRAMS, "torchrun", "mpirun")
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        """From the script's folder up to the top of its repository."""
+        folders = []
+        for folder in ancestors(self._script):
+            folders.append(folder)
+            if self._tree.is_folder(git := os.path.join(folder, ".git")) or self._tree.is_file(git):
+                return folders
+        return folders[:-1] or folders
+
+    def locate(self, path: Text, folder: Text) -> str | None:
+        """The file that a path means. Where its start is unknown or in a container, its end decides."""
+        name = path.chars.rpartition(HOLE)[2]
+        if not name or "\0" in name or len(name) > 1000 or not (path.known or name.startswith("/")):
+            return None
+        if path.known and (os.path.isabs(name) or folder.known):
+            exact = os.path.normpath(os.path.join(folder.chars, name))
+            if inside(exact, self._folders[-1]) and self._tree.is_file(exact):
+                return exact
+            if os.path.isabs(name) and inside(exact, self._folders[-1]):
+                return None
+        parts = name.lstrip("/").split("/")
+        # A bare file name says too little about a path that is known to start elsewhere.
+        starts = range(len(parts) - 1)[-_TAILS:] if path.known and os.path.isabs(name) else [0]
+        for start in starts:
+            for root in self._folders:
+                candidate = os.path.normpath(os.path.join(root, *parts[start:]))
+                if inside(candidate, self._folders[-1]) and self._tree.is_file(candidate):
+                    return candidate
+        return None
+
+    def file(self, path: Text, folder: Text) -> Source | None:
+        found = self.locate(path, folder)
+        try:
+            return self._tree.source(found) if found else None
+        except InputError:
+            return None

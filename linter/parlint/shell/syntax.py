@@ -1,0 +1,86 @@
+"""Statements and word boundaries, from tree-sitter-bash."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+from parlint.core.limits import Budget
+from parlint.core.source import Source
+from parlint.shell.text import Text, join, written
+
+_PLACEHOLDER = re.compile(r"(?<=[= \"'/])<[A-Za-z][\w ,./`-]{0,200}(?<! )>")
+# The grammar rejects or misreads these in valid scripts. words.py reads them, so they can be hidden.
+_HIDDEN = re.compile(
+    r"\\\\|\\[ \t]|[^\t\n -~]|\b\d{1,2}#(?=[\w$])"
+    r"|\$\(\([^()\n]{0,400}\)\)|\$\{[^{}\n]{0,400}\}|`#[^`\n]{0,400}`"
+)
+_IDLE_CONTINUATION = re.compile(r"(?<=\n)\\\n|\\(?=\n[ \t]*\n|\n?\Z)")
+_NESTED_EXPANSIONS = 4
+_CHUNK = 512
+_EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression", "ternary_expression")
+
+
+def file_text(source: Source) -> Text:
+    """A script, with placeholders such as `<path to the data>` unknown."""
+    parts: list[Text] = []
+    done = 0
+    for match in _PLACEHOLDER.finditer(source.text):
+        placeholder = written(source, *match.span()).unknown(f"{match[0]} is a placeholder")
+        parts += (written(source, done, match.start()), placeholder)
+        done = match.end()
+    return join([*parts, written(source, done, len(source.text))])
+
+
+@cache
+def _bash() -> Language:
+    return Language(tree_sitter_bash.language())
+
+
+def parse(text: Text, budget: Budget) -> Node:
+    """The syntax tree, whose byte offsets are offsets into `text`."""
+    chars = text.chars
+    for _ in range(_NESTED_EXPANSIONS):
+        chars = _HIDDEN.sub(lambda match: "x" * len(match[0]), chars)
+    data = _IDLE_CONTINUATION.sub(lambda match: " " * len(match[0]), chars).encode() + b"\n"
+    allowance = reads = 2000 + 8 * len(data) // _CHUNK + len(data) // 4
+
+    def read(offset: int, _: object) -> bytes:  # error recovery can reread the text without end
+        nonlocal reads
+        reads -= 1
+        return data[offset : offset + _CHUNK] if reads > 0 else b""
+
+    budget.spend(10 + len(data) // 8)
+    root = Parser(_bash()).parse(read).root_node
+    budget.spend(allowance - reads if reads > 0 else 1 << 60)
+    return root
+
+
+def text_of(node: Node, script: Text) -> Text:
+    return script.cut(node.start_byte, node.end_byte)
+
+
+def raw_words(nodes: Iterable[Node], script: Text) -> list[Text]:
+    """The words before expansion. Nodes with only line continuations between them are one word."""
+    ranges: list[list[int]] = []
+    for node in nodes:
+        if ranges and not script.chars[ranges[-1][1] : node.start_byte].replace("\\\n", ""):
+            ranges[-1][1] = node.end_byte
+        else:
+            ranges.append([node.start_byte, node.end_byte])
+    return [script.cut(start, end) for start, end in ranges if start < end]
+
+
+def tokens(nodes: list[Node]) -> Iterator[Node]:
+    """The operands and operators of a test in order. The grammar's grouping of them is not bash's."""
+    stack = nodes[::-1]
+    while stack:
+        node = stack.pop()
+        if node.type in _EXPRESSIONS:
+            stack += node.children[::-1]
+        elif node.type != "comment":
+            yield node
