@@ -1,0 +1,35 @@
+"""Python configs: Bridge recipes, scripts and provider classes, and NeMo 2 recipes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from parlint.core.errors import InputError
+from parlint.core.source import Source
+from parlint.core.values import Value
+from parlint.load.python.glance import may_be_config, surely_config
+from parlint.load.workspace import Workspace
+from parlint.recipe.recipe import Draft
+
+
+def read(source: Source, workspace: Workspace, only: str | None = None) -> list[Draft]:
+    if only is None and not may_be_config(source):
+        return []
+
+    from parlint.load.python.discover import FileReader
+
+    try:
+        return FileReader(source, workspace).drafts(only)
+    except InputError:
+        if only is None and not surely_config(source):
+            return []
+        raise
+
+
+def find_recipe(
+    name: str, folder: str, near: str, workspace: Workspace, arguments: Mapping[str, Value]
+) -> Draft | None:
+    """The recipe with this name, dotted path or `file.py::function`, as the file `near` would see it."""
+    from parlint.load.python.named import named_recipe
+
+    return named_recipe(name, folder, near, workspace, arguments)

@@ -1,0 +1,231 @@
+"""The configs in one file: what its script trains, its recipe functions and its provider classes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from parlint.core.source import Source
+from parlint.core.span import Span
+from parlint.core.values import Unknown
+from parlint.load.comments import comment_context
+from parlint.load.python import bridge, drafts
+from parlint.load.python.editor import Anchor, PythonEditor
+from parlint.load.python.glance import defines_provider
+from parlint.load.python.products import find_formulas
+from parlint.load.python.session import Session, session_for
+from parlint.load.python.settings import Writer
+from parlint.load.workspace import Workspace
+from parlint.python.flow import Jump
+from parlint.python.nodes import Node, walk
+from parlint.python.values import Arguments, Class, Function, Module, Open, Slot
+from parlint.recipe import keys
+from parlint.recipe.recipe import Draft
+
+_DEFINITIONS = ("def", "class", "import", "import all")
+_RECIPE_ENDINGS = ("_config", "_recipe")
+
+
+class FileReader:
+    def __init__(self, source: Source, workspace: Workspace) -> None:
+        self._source = source
+        self._path = source.path
+        self._workspace = workspace
+        self._body = session_for(workspace, self._path).machine.importer.syntax(self._path)
+        self._definitions = {node[2]: node for node in self._body if node[0] in ("def", "class")}
+
+    def drafts(self, only: str | None) -> list[Draft]:
+        if only is not None:
+            found = self.member(only, {}) or [draft for draft in self._script() if draft.name == only]
+        else:
+            functions = [name for name, node in self._definitions.items() if _may_be_recipe(node)]
+            recipes = [draft for name in functions for draft in self.member(name, {})]
+            script = [run for run in self._script() if not any(_same(run, recipe) for recipe in recipes)]
+            found = script + recipes or self._providers()
+        for formula in find_formulas(self._path, self._source.text, self._body) if found else ():
+            owners = [draft for draft in found if formula.span.line in self._lines_of(draft.name)]
+            for draft in owners or found:
+                draft.products.append(formula.product(draft))
+        return found
+
+    def _named_model(self, line: int) -> tuple[tuple[str, str] | None, bool]:
+        """The model and folder that a flag or a comment names, and whether anything names one."""
+        options = self._workspace.options
+        layers = [options.flags, comment_context(self._source, line)[0]]
+        named = [(str(x.values[keys.MODEL_ID].data), x.folder) for x in layers if keys.MODEL_ID in x.values]
+        by_project = any(keys.MODEL_ID in layer.values for layer in options.project(self._path))
+        return next(iter(named), None), bool(named) or by_project
+
+    def _session(self, span: Span) -> Session:
+        session = session_for(self._workspace, self._path, self._named_model(span.line)[0])
+        session.host.launches.clear()
+        return session
+
+    def _lines_of(self, name: str | None) -> range:
+        """The lines of a top-level definition."""
+        if name not in self._definitions:
+            return range(0)
+        first = self._definitions[name][1][0]
+        later = (node[1][0] for node in self._body if node[1][0] > first)
+        return range(first, next(later, len(self._source.lines) + 1))
+
+    def _write(self, session: Session, value: Any, span: Span, name: str | None) -> Writer:
+        writer = drafts.write(session, value, span, name, self._named_model(span.line)[1])
+        own = session.module(self._path).name
+        calls = [call for call in session.machine.called if call.rpartition(".")[0] not in (own, "__main__")]
+        writer.draft.base = drafts.describe_base(session, writer.draft, calls)
+        return writer
+
+    def _editable(self, writer: Writer, lines: Any, anchor: Anchor | None) -> Draft:
+        draft = writer.draft
+        draft.editor = PythonEditor(
+            self._source, draft.dialect, writer.slots, set(writer.objects), lines, anchor
+        )
+        return draft
+
+    def member(self, name: str, keywords: Mapping[str, Slot]) -> list[Draft]:
+        """What a function returns or trains, or the provider that a class makes."""
+        node = self._definitions.get(name)
+        span = Span(self._path, *(node[1] if node else ()))
+        session = self._session(span)
+        m = session.machine
+        with m.trial(span):
+            callee = m.importer.member(session.module(self._path), name)
+            if isinstance(callee, Unknown) or (not node and name not in self._source.text):
+                return self._unreadable(session, span, name, "the module raises an exception on import")
+            arguments = Arguments([], dict(keywords), m.here())
+            for parameter, kind, default in callee.parameters if type(callee) is Function else ():
+                if not default and kind in ("", "keyword"):
+                    arguments.keywords.setdefault(parameter, Slot(Unknown(f"{name} is given {parameter}")))
+            try:
+                value = callee if drafts.is_config(callee) else m.call(callee, arguments)
+            except Jump:
+                return self._unreadable(session, span, name, f"{name} raises an exception")
+            lines = self._lines_of(name)
+            if type(callee) is Class and bridge.is_provider(value):
+                return [self._editable(self._write(session, value, span, name), lines, None)]
+            if drafts.is_config(value):
+                anchor = self._before(node[4][-1], node[4][-1][2]) if node and _returns_last(node) else None
+                return [self._editable(self._write(session, value, span, name), lines, anchor)]
+            if name == "main":
+                return list(
+                    self._runs(session, span, name, callee.last_call.cells if _has_run(callee) else {})
+                )
+            return self._unreadable(session, span, name, value.reason) if isinstance(value, Unknown) else []
+
+    def _unreadable(self, session: Session, span: Span, name: str, reason: str) -> list[Draft]:
+        """A function that is plainly a recipe still counts, as one of which nothing is known."""
+        node = self._definitions.get(name)
+        if not node or node[0] != "def" or node[6] != "ConfigContainer" or _needs_arguments(node):
+            return []
+        return [self._write(session, Open(reason), span, name).draft]
+
+    def _script(self) -> list[Draft]:
+        """What running the file trains; failing that, the configs that it leaves in variables."""
+        if "main" not in self._definitions and not any(self._acts(node) for node in self._body):
+            return []
+        span = Span(self._path)
+        session = self._session(span)
+        m, module = session.machine, Module("__main__", self._path)
+        with m.trial(span):
+            with suppress(Jump):
+                m.importer.execute(module, self._body)
+            main = module.scope.cells.get("main")
+            if (
+                type(main) is Function
+                and not main.last_call
+                and not _needs_arguments(self._definitions.get("main"))
+            ):
+                with suppress(Jump):
+                    m.apply(main)
+            local = main.last_call.cells if _has_run(main) else {}
+            return list(self._runs(session, span, None, {**module.scope.cells, **local}))
+
+    def _acts(self, node: Node) -> bool:
+        return node[0] not in _DEFINITIONS and any(True for _ in walk(node, "call"))
+
+    def _runs(
+        self, session: Session, span: Span, name: str | None, cells: Mapping[str, Any]
+    ) -> Iterator[Draft]:
+        launches = [(config, call) for config, call in session.host.launches if drafts.is_config(config)]
+        held = {id(value): (variable, value) for variable, value in cells.items() if drafts.is_config(value)}
+        count = len(launches or held)
+        main = self._lines_of("main")
+        shared = {line for other in self._definitions if other != "main" for line in self._lines_of(other)}
+        lines = set(range(len(self._source.lines) + 1)) - shared if count == 1 else set()
+        for number, (config, call) in enumerate(launches, 1):
+            writer = self._write(session, config, span, name if count == 1 else f"run {number}")
+            statement = call.at.site[0] if call.at.path == self._path and call.at.site[0] in lines else None
+            yield self._editable(writer, lines, self._before_launch(statement))
+        for variable, config in () if launches else held.values():
+            writer = self._write(session, config, span, name if count == 1 else variable)
+            last = max((node[1][0] for node in self._body if node[0] not in _DEFINITIONS), default=0)
+            at_end = count == 1 and not main and last == self._body[-1][1][0]
+            line = len(self._source.text.rstrip().split("\n")) + 1
+            yield self._editable(writer, lines, Anchor(variable, line, "") if at_end else None)
+
+    def _before_launch(self, line: int | None) -> Anchor | None:
+        for statement in walk(self._body, "do"):
+            call = statement[2]
+            if statement[1][0] == line and call[0] == "call":
+                given = (value for keyword, value, _ in call[2] if keyword in ("", "config"))
+                return self._before(statement, next(given, None))
+        return None
+
+    def _before(self, statement: Node, config: Node | None) -> Anchor | None:
+        line, column = statement[1][:2]
+        indent = self._source.line(line)[: column - 1]
+        return (
+            Anchor(config[1], line, indent) if config and config[0] == "name" and not indent.strip() else None
+        )
+
+    def _providers(self) -> list[Draft]:
+        if not defines_provider(self._source.text):
+            return []
+        classes = [name for name, node in self._definitions.items() if node[0] == "class" and node[3]]
+        found = [draft for name in classes if self._is_provider(name) for draft in self.member(name, {})]
+        return [draft for draft in found if _is_sized(draft)]
+
+    def _is_provider(self, name: str) -> bool:
+        session = self._session(span := Span(self._path))
+        with session.machine.trial(span):
+            cls = session.machine.importer.member(session.module(self._path), name)
+            return type(cls) is Class and any("Provider" in ancestor for ancestor in cls.names)
+
+
+def _needs_arguments(node: Node | None) -> bool:
+    return not node or node[0] != "def" or any(not d and kind in ("", "keyword") for _, kind, d in node[3])
+
+
+def _may_be_recipe(node: Node) -> bool:
+    name = node[2]
+    if node[0] != "def" or name.startswith("_") or name == "main":
+        return False
+    return not _needs_arguments(node) or name.endswith(_RECIPE_ENDINGS)
+
+
+def _returns_last(node: Node) -> bool:
+    return bool(node[0] == "def" and node[4] and node[4][-1][0] == "return")
+
+
+def _has_run(function: Any) -> bool:
+    return type(function) is Function and function.last_call is not None
+
+
+def _same(first: Draft, second: Draft) -> bool:
+    def written(draft: Draft) -> dict[str, Any]:
+        values = draft.settings.items()
+        return {
+            key: (v.span, v.data if v.known else None)
+            for key, v in values
+            if key not in (keys.GPUS, keys.GPU)
+        }
+
+    return written(first) == written(second)
+
+
+def _is_sized(provider: Draft) -> bool:
+    """Whether a class is a model of its own, and no mere base for those that AutoBridge fills in."""
+    sizes = (provider.settings.get(key) for key in (keys.LAYERS, keys.TP, keys.PP, keys.CP, keys.EP))
+    return any(size and isinstance(size.data, int) and size.data > 1 for size in sizes)

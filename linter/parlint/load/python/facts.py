@@ -1,0 +1,93 @@
+"""The bundled tables, which stand in for a framework's source. `scripts/extract_recipes.py` makes them.
+
+A table holds facts and no code. It has one `[key, content]` to a line, so that one name costs one line.
+A bare name maps the modules that export it to its dotted name. A dotted name holds one of:
+
+    {"module": true}
+    {"value": value}
+    {"bases": [dotted name], "fields": [name], "defaults": {name: value}, "factories": {name: value}}
+    {"parameters": [[name, kind, default?]], "like": dotted name, "cases": [case]}
+
+`outcomes` describes a function's cases, and how values are written.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from functools import cache, partial
+from typing import Any
+
+from parlint.core.cache import PACKAGE
+from parlint.load.python import outcomes
+from parlint.python.definitions import as_class
+from parlint.python.machine import Machine
+from parlint.python.values import Class, External, Factory, Native, Slot
+
+
+@cache
+def _content(table: str) -> bytes:
+    with open(os.path.join(PACKAGE, "data", "recipes", f"{table}.jsonl"), "rb") as file:
+        return b"\n" + file.read()
+
+
+@cache
+def _line(table: str, key: str) -> Any:
+    content, head = _content(table), f"\n[{json.dumps(key)},".encode()
+    start = content.find(head)
+    return None if start < 0 else json.loads(content[start + 1 : content.index(b"\n", start + 1)])[1]
+
+
+class Facts:
+    def __init__(self, table: str, framework: str) -> None:
+        self._table = table
+        self.title = f"the bundled table of {framework}"
+        self._values: dict[str, Any] = {}
+
+    def names(self) -> list[str]:
+        return [name.decode() for name in re.findall(rb'\n\["(\w+)",', _content(self._table))]
+
+    def resolve(self, name: str) -> str | None:
+        """Where a bare or re-exported name is defined."""
+        module, _, short = name.rpartition(".")
+        homes: dict[str, str] = _line(self._table, short) or {}
+        if "" in homes or module in homes:
+            return homes.get(module) or homes[""]
+        wanted = set(filter(None, module.split(".")))
+        # In sorted order `perf_recipes` comes before `recipes`, and wins a tie as in Bridge's launcher.
+        return next((homes[other] for other in sorted(homes) if wanted <= set(other.split("."))), None)
+
+    def value(self, m: Machine, name: str) -> Any:
+        if (home := self.resolve(name)) is None:
+            return External(name)
+        if home not in self._values:
+            self._values[home] = m.lasting(lambda: self._make(m, home, _line(self._table, home)))
+        return self._values[home]
+
+    def _make(self, m: Machine, name: str, entry: dict[str, Any]) -> Any:
+        via = f"{name.rpartition('.')[2]} in {self.title}"
+        if "module" in entry:
+            return External(name)
+        if "value" in entry:
+            return outcomes.decode(m, entry["value"], via, {})
+        if "cases" in entry:
+            return Native(name, partial(outcomes.replay, name, entry, self._first_outcome(name), via))
+        cls = Class(name, via, [as_class(m, m.importer.external(base)) for base in entry["bases"]])
+        cls.fields = entry["fields"]
+        for field, default in entry["defaults"].items():
+            cls.members[field] = Slot(outcomes.decode(m, default, via, {}), via)
+        for field, made in entry["factories"].items():
+            make = Native(field, partial(_remake, made, via))
+            cls.members[field] = Slot(Factory(make), via)
+        return cls
+
+    def _first_outcome(self, name: str) -> dict[str, Any]:
+        """A function's first case is stored as its differences from that of a similar function."""
+        entry = _line(self._table, name)
+        base = self._first_outcome(entry["like"]) if "like" in entry else {}
+        return outcomes.patch(base, entry["cases"][0].get("outcome", {}))
+
+
+def _remake(content: Any, via: str, m: Machine, _: object) -> Any:
+    return outcomes.decode(m, content, via, {})

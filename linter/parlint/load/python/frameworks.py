@@ -1,0 +1,222 @@
+"""All that the interpreter is told about Bridge and NeMo."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from parlint.core.tree import ancestors
+from parlint.core.values import Unknown
+from parlint.load.python import pretrained
+from parlint.load.python.facts import Facts
+from parlint.load.python.sections import section_of, unread_ancestor
+from parlint.load.workspace import Workspace
+from parlint.python.calls import initialise
+from parlint.python.copies import clone
+from parlint.python.definitions import as_class
+from parlint.python.host import Host
+from parlint.python.machine import Machine
+from parlint.python.operators import from_data
+from parlint.python.values import MISSING, Arguments, Class, External, Native, Record
+from parlint.recipe.fields import bridge_fields
+from parlint.recipe.release import Release
+
+BRIDGE = "megatron.bridge"
+NEMO = "nemo"
+NEMO_VERSION = "2.5.3"
+"""The NeMo release that the bundled table was made from."""
+
+_AUTO_BRIDGE = "megatron.bridge.AutoBridge"
+_LIBRARIES = frozenset({"torch", "transformers", "numpy", "lightning", "nemo_run", "omegaconf", "fiddle"})
+# The parts of the frameworks that make configs. The rest trains, and following it would tell nothing.
+_FOLLOWED = (
+    *(f"{BRIDGE}.{name}" for name in ("recipes", "perf_recipes", "models", "data", "peft", "diffusion")),
+    *(f"{BRIDGE}.utils.{name}" for name in ("cuda_graph", "activation_map", "vocab_utils")),
+    *(f"{BRIDGE}.training.{name}" for name in ("config", "comm_overlap", "mixed_precision", "dpo")),
+    *(f"{BRIDGE}.training.{name}" for name in ("flex_dispatcher_backend", "deepep", "tokenizers")),
+    *(f"nemo.collections.{name}" for name in ("llm", "vlm", "speechlm", "diffusion", "avlm")),
+)
+_NOT_FOLLOWED = (f"{BRIDGE}.models.conversion", f"{BRIDGE}.models.hf_pretrained", "nemo.collections.llm.api")
+_READ_ONLY = (
+    *(
+        "torch.",
+        "transformers.",
+        "numpy.",
+        "nemo_run.",
+        "omegaconf.",
+        "wandb.",
+        "megatron.core.",
+        "nemo.utils.",
+    ),
+    *(f"{BRIDGE}.utils.common_utils.", f"{BRIDGE}.training.utils.omegaconf_utils.create_"),
+)
+_READING_METHODS = frozenset(
+    {"validate", "finalize", "print_yaml", "to_yaml", "to_dict", "log_non_default_values"}
+    | {"provide", "provide_distributed_model", "get_data_parallel_size"}
+)
+_CLASS_PACKAGES = ("megatron.", "nemo.", "lightning.", "pytorch_lightning.", "nemo_run.")
+_LAUNCHERS = frozenset({"pretrain", "finetune", "train", "distill"})
+_NEMO_ARGUMENTS = ("model", "data", "trainer")
+_TWINS = {"fp8_param": "fp8_param_gather", "fp4_param": "fp4_param_gather"}
+_MOST_LAUNCHES = 64
+_RUN = Class("<nemo>.run", "")
+
+
+def _within(module: str, packages: tuple[str, ...]) -> bool:
+    return any(module == package or module.startswith(package + ".") for package in packages)
+
+
+class Frameworks(Host):
+    """`sources` maps BRIDGE and NEMO to the folder that holds their source, where there is one."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        release: Release,
+        sources: Mapping[str, str],
+        model: tuple[str, str] | None,
+    ) -> None:
+        self.release = release
+        self.sources = sources
+        self.fields = bridge_fields(release)
+        self.tables = {
+            BRIDGE: Facts(f"bridge-{release.tables}", f"Bridge {release.tables}"),
+            NEMO: Facts(f"nemo-{NEMO_VERSION}", f"NeMo {NEMO_VERSION}"),
+        }
+        self.launches: list[tuple[Any, Arguments]] = []
+        """A copy of each config that was handed over for training, with the call."""
+        self._workspace = workspace
+        self._architectures = pretrained.Architectures(workspace, release, model)
+
+    def roots(self, module: str, importer: str) -> list[str]:
+        top = module.partition(".")[0]
+        if top in ("megatron", NEMO):
+            root = self.sources.get(BRIDGE if top == "megatron" else NEMO)
+            return [root] if root else []
+        if top in sys.stdlib_module_names or top in _LIBRARIES:
+            return []
+        return self._workspace.remember(
+            ("python-path", os.path.dirname(importer)), lambda: self._near(importer)
+        )
+
+    def _near(self, path: str) -> list[str]:
+        """The file's folder and those above it, up to the top of its project."""
+        folders = []
+        for folder in ancestors(path):
+            folders += [folder, os.path.join(folder, "src")]
+            if self._workspace.tree.is_folder(os.path.join(folder, ".git")):
+                break
+        return folders
+
+    def reads(self, module: str) -> bool:
+        if not _within(module, ("megatron", NEMO)):
+            return True
+        return _within(module, _FOLLOWED) and not _within(module, _NOT_FOLLOWED)
+
+    def replace(self, name: str) -> Any:
+        owner, _, last = name.rpartition(".")
+        if last == "AutoBridge" and name.startswith(BRIDGE):
+            return External(_AUTO_BRIDGE)
+        if owner == _AUTO_BRIDGE:
+            return pretrained.ENTRY_POINTS.get(last, MISSING)
+        return pretrained.AUTO_CONFIG if name == "transformers.AutoConfig.from_pretrained" else MISSING
+
+    def external(self, machine: Machine, name: str) -> Any:
+        package = BRIDGE if name.startswith(BRIDGE + ".") else name.partition(".")[0]
+        if package not in self.tables:
+            return External(name)
+        if package not in self.sources:
+            return self.tables[package].value(machine, name)
+        if self.reads(name) and (module := machine.importer.find(name, [self.sources[package]])):
+            return module
+        return External(name)
+
+    def is_constant(self, name: External) -> bool:
+        return (
+            name.is_class
+            or name.is_member
+            or name.name.rpartition(".")[0] in ("torch", "torch.nn.functional")
+        )
+
+    def call(self, machine: Machine, function: External, arguments: Arguments) -> Any:
+        name = function.name
+        if name.startswith("nemo_run.") and function.short in ("Config", "Partial"):
+            return self._buildable(machine, arguments)
+        if name == "nemo_run.run" or (function.short in _LAUNCHERS and name.startswith((BRIDGE, "nemo."))):
+            return self._launch(machine, arguments)
+        if function.is_class and name.startswith(_CLASS_PACKAGES):
+            return machine.call(as_class(machine, function), arguments)
+        return machine.opaque(f"{name}()", ()) if name.startswith(_READ_ONLY) else MISSING
+
+    def _buildable(self, machine: Machine, arguments: Arguments) -> Record:
+        """`run.Config(target, ...)`, which keeps the arguments and calls nothing."""
+        target = arguments.get(0, default=None)
+        if type(target) is Record:
+            record: Record = clone(machine, target, deep=False)
+        else:
+            record = machine.heap.record(as_class(machine, target), {})
+        initialise(machine, record, arguments.rest())
+        return record
+
+    def _launch(self, machine: Machine, arguments: Arguments) -> Unknown:
+        config = arguments.get(0, "config", None)
+        if arguments.get(2, "trainer") is not MISSING:
+            named = dict(zip(_NEMO_ARGUMENTS, arguments.positional, strict=False))
+            config = machine.heap.record(_RUN, {**named, **arguments.keywords})
+        if len(self.launches) < _MOST_LAUNCHES:
+            self.launches.append((clone(machine, config, deep=True), arguments))
+        return machine.unknown("it comes from a training run")
+
+    def is_declarative(self, cls: Class) -> bool:
+        return not cls.path or cls.qualified.startswith(("megatron.", "nemo."))
+
+    def only_reads(self, cls: Class | None, method: str) -> bool:
+        return method in _READING_METHODS and (cls is None or section_of(cls) is not None)
+
+    def spelling(self, record: Record, name: str) -> str:
+        if name == "transformer" and section_of(record.cls) == "model":
+            return ""
+        if name == "text_config" and record.cls is pretrained.HF_CONFIG:
+            return ""
+        if (
+            name == "sequence_length"
+            and self.release.bridge < (0, 6)
+            and "GPTDatasetConfig" in record.cls.names
+        ):
+            return "seq_length"
+        return _TWINS[name] if name in _TWINS and section_of(record.cls) == "mixed_precision" else name
+
+    def default(self, machine: Machine, record: Record, name: str) -> Any:
+        cls = record.cls
+        if cls is pretrained.BRIDGE:
+            return pretrained.bridge_attribute(record, name)
+        if name == "add" and cls.name == "Experiment":
+            return Native(name, self._launch)
+        section = section_of(cls)
+        if cls.complete or section is None or unread_ancestor(cls):
+            return super().default(machine, record, name)
+        if (
+            pretrained.MODEL_ID in record.cells
+            and (data := self._architectures.field(record, name)) is not MISSING
+        ):
+            return self._keep(machine, record, name, data)
+        if known := self.fields.get(f"{section}.{name}".lstrip(".")):
+            return self._keep(machine, record, name, known.default)
+        if name.startswith("_") or section == "model":
+            return machine.unknown(f"{cls.name}.{name} is not known")
+        return MISSING
+
+    def _keep(self, machine: Machine, record: Record, name: str, data: Any) -> Any:
+        """A default as a value. A list may be changed in place, so the object has to hold on to it."""
+        value = from_data(machine, data)
+        if isinstance(data, tuple):
+            machine.heap.write(record.cells, name, machine.here(value))
+        return value
+
+    def has(self, machine: Machine, record: Record, name: str) -> bool | Unknown:
+        section = section_of(record.cls)
+        if section and not record.cls.complete and f"{section}.{name}" in self.fields:
+            return True
+        return super().has(machine, record, name)

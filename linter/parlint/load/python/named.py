@@ -1,0 +1,106 @@
+"""A recipe that another file or the command line names."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from parlint.core.errors import InputError
+from parlint.core.span import Span
+from parlint.core.values import Value
+from parlint.load.python import drafts
+from parlint.load.python.discover import FileReader
+from parlint.load.python.frameworks import BRIDGE
+from parlint.load.python.session import Session, session_for
+from parlint.load.workspace import Workspace
+from parlint.python.flow import Jump
+from parlint.python.operators import from_data
+from parlint.python.values import Arguments, Function, Module, Native, Slot
+from parlint.recipe import keys
+from parlint.recipe.recipe import Draft
+
+_DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
+_PACKAGES = ("perf_recipes", "recipes")
+
+
+def named_recipe(
+    name: str, folder: str, near: str, workspace: Workspace, arguments: Mapping[str, Value]
+) -> Draft | None:
+    path, separator, function = name.partition("::")
+    if separator or name.endswith(".py"):
+        return _in_file(os.path.normpath(os.path.join(folder, path)), function, workspace, arguments)
+    if not _DOTTED.fullmatch(name):
+        return None
+    model = workspace.options.flags.values.get(keys.MODEL_ID)
+    session = session_for(workspace, near, model and (str(model.data), workspace.options.flags.folder))
+    m, short = session.machine, name.rpartition(".")[2]
+    with m.trial(Span(near)):
+        callee = _resolve(session, name, near)
+        if type(callee) is Function:
+            span = Span(callee.scope.module.path, *callee.place)
+        elif type(callee) is Native:
+            span = Span(callee.name.rpartition(".")[0].replace(".", os.sep) + ".py")
+        else:
+            return None
+        with suppress(Jump):
+            value = m.call(callee, Arguments([], _keywords(session, arguments), m.here()))
+            if drafts.is_config(value):
+                draft = drafts.write(session, value, span, short, model is not None).draft
+                package = BRIDGE if draft.dialect.name != "nemo2" else "nemo"
+                draft.base = f"{short} from {session.provenance(package)}"
+                return draft
+    return None
+
+
+def _keywords(session: Session, arguments: Mapping[str, Value]) -> dict[str, Slot]:
+    return {
+        name: Slot(
+            from_data(session.machine, value.data),
+            *((value.span.path, value.span[1:]) if value.span else (value.via,)),
+        )
+        for name, value in arguments.items()
+    }
+
+
+def _in_file(path: str, function: str, workspace: Workspace, arguments: Mapping[str, Value]) -> Draft | None:
+    if not workspace.tree.is_file(path):
+        return None
+    reader = FileReader(workspace.tree.source(path), workspace)
+    keywords = _keywords(session_for(workspace, path), arguments)
+    found = reader.member(function, keywords) if function else reader.drafts(None)
+    if not found:
+        return None
+    draft = found[0]
+    own = os.path.basename(path) + f"::{function}" * bool(function)
+    draft.base = " over ".join(filter(None, (own, draft.base)))
+    return draft
+
+
+def _resolve(session: Session, name: str, near: str) -> Any:
+    importer = session.machine.importer
+    module, _, short = name.rpartition(".")
+    if module:
+        return importer.member(importer.module(module, Module("", near)), short)
+    table = session.host.tables[BRIDGE]
+    if (root := session.host.sources.get(BRIDGE)) is None:
+        return table.value(session.machine, short)
+    # The table knows where the name used to be, which saves reading every recipe file.
+    if home := table.resolve(short):
+        found = _resolve(session, f"{home.rpartition('.')[0]}.{short}", near)
+        if type(found) is Function:
+            return found
+    return _search(session, root, short)
+
+
+def _search(session: Session, root: str, name: str) -> Any:
+    tree = session.workspace.tree
+    binding = re.compile(rf"^def {name}\(| as {name}\b|^{name} *=", re.M)
+    for package in _PACKAGES:
+        for path in tree.files(os.path.join(root, "megatron", "bridge", package)):
+            with suppress(InputError):
+                if path.endswith(".py") and name in (text := tree.source(path).text) and binding.search(text):
+                    return session.machine.importer.member(session.module(path), name)
+    return None

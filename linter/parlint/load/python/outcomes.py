@@ -1,0 +1,153 @@
+"""Replaying what a bundled function is known to do.
+
+An *outcome* maps dotted paths to values: those under `return` describe the result, and those under a
+parameter's name are writes to that argument. A *case* holds:
+
+    when      the arguments that select it, such as {"peft_scheme": "dora"}; none in the first case
+    outcome   with the other arguments at their defaults, as differences from the first case
+    effects   for each other parameter, the paths that change when it is given; under "", those that
+              change only when several are. Left out where they are as in the first case.
+
+A value is JSON's own, or one of {"tuple" | "set": items}, {"dict": pairs}, {"name": dotted name},
+{"new": class, "with": attributes}, {"argument": path}, {"unknown": true} and {"gone": true}.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from parlint.core.values import Unknown
+from parlint.load.python.pretrained import STAND_INS
+from parlint.python import attributes
+from parlint.python.calls import match
+from parlint.python.definitions import as_class
+from parlint.python.machine import Machine
+from parlint.python.operators import truth
+from parlint.python.values import BLURRED, MISSING, SCALARS, Arguments, Record, Slot
+
+RESULT = "return"
+RAISES = "raise"
+JOINTLY = ""
+GONE = {"gone": True}
+UNKNOWN = {"unknown": True}
+
+
+def patch(base: Mapping[str, Any], differences: Mapping[str, Any]) -> dict[str, Any]:
+    return {path: value for path, value in {**base, **differences}.items() if value != GONE}
+
+
+def decode(m: Machine, content: Any, via: str, given: Mapping[str, Slot]) -> Any:
+    if type(content) in SCALARS:
+        return content
+
+    def each(items: list[Any]) -> list[Any]:
+        return [decode(m, item, via, given) for item in items]
+
+    if isinstance(content, list):
+        return m.heap.box(each(content))
+    if "new" in content:
+        cls = STAND_INS.get(content["new"]) or as_class(m, m.importer.external(content["new"]))
+        record = m.heap.record(cls, {})
+        for name, item in content.get("with", {}).items():
+            _fill(record, name, Slot(decode(m, item, via, given), via))
+        return record
+    (kind, inner), *_ = content.items()
+    if kind == "argument":
+        name, *path = inner.split(".")
+        return _follow(m, given[name].value, path)
+    if kind == "name":
+        return m.importer.external(inner)
+    if kind == "dict":
+        return m.heap.box(dict(map(each, inner)))
+    if kind in ("tuple", "set"):
+        return tuple(each(inner)) if kind == "tuple" else m.heap.box(set(each(inner)))
+    return Unknown(f"it is worked out by {via}")
+
+
+def _follow(m: Machine, value: Any, path: list[str]) -> Any:
+    for name in path:
+        if (value := m.attribute(value, name)) is MISSING:
+            return m.unknown(f"there is no attribute {name}")
+    return value
+
+
+def _fill(record: Record, name: str, slot: Slot) -> None:
+    if name == BLURRED:
+        record.cells[BLURRED] = slot.value
+    else:
+        record.cells[name] = slot
+
+
+def _same(first: Any, second: Any) -> bool:
+    return type(first) in SCALARS and type(first) is type(second) and first == second
+
+
+def _outcome(m: Machine, entry: Any, first: Mapping[str, Any], given: Mapping[str, Slot]) -> dict[str, Any]:
+    cases = entry["cases"]
+    suited = [
+        c for c in cases if all(n in given and _same(v, given[n].value) for n, v in c.get("when", {}).items())
+    ]
+    case = max(suited, key=lambda case: len(case.get("when", {})))
+    outcome = dict(first) if case is cases[0] else patch(first, case.get("outcome", {}))
+    effects = {**cases[0].get("effects", {}), **case.get("effects", {})}
+    defaults = {name: default[0] for name, _, *default in entry["parameters"] if default}
+    free = [
+        name
+        for name, slot in given.items()
+        if name in effects
+        and name not in case.get("when", {})
+        and not _same(defaults.get(name, MISSING), slot.value)
+    ]
+    changes: dict[str, Any] = {}
+    for name in free + [JOINTLY] * (len(free) > 1):
+        # A parameter that defaults to None was tried with a value that is true.
+        untried = name != JOINTLY and defaults.get(name, MISSING) is None and not truth(m, given[name].value)
+        for path, value in effects.get(name, {}).items():
+            changes[path] = UNKNOWN if untried or changes.get(path, value) != value else value
+    return patch(outcome, changes)
+
+
+def replay(
+    name: str, entry: Any, first: Mapping[str, Any], via: str, m: Machine, arguments: Arguments
+) -> Any:
+    m.called.append(name)
+    parameters = [[parameter, kind, None] for parameter, kind, *_ in entry["parameters"]]
+    given, extra, spare = match(parameters, arguments)
+    for parameter, kind, *default in entry["parameters"]:
+        if parameter not in given and (arguments.vague is not None or not default):
+            if arguments.vague is None and kind in ("", "keyword"):
+                return m.opaque(f"{name.rpartition('.')[2]}()", arguments.values())
+            given[parameter] = m.here(m.unknown(f"the argument {parameter} is unknown"))
+    outcome = _outcome(m, entry, first, given)
+    if outcome.get(RAISES) is True:
+        m.throw(m.unknown("an exception"))
+    m.spend(len(outcome) // 4)
+    result = _apply(m, outcome, via, given)
+    if extra or spare or arguments.vague is not None:
+        reason = f"{via} does not say what all of these arguments do ({m.where()})"
+        attributes.blur(m, [result, *arguments.values()], reason)
+    return result
+
+
+def _apply(m: Machine, outcome: Mapping[str, Any], via: str, given: Mapping[str, Slot]) -> Any:
+    """Every value is worked out before the first write, as it refers to the arguments as they came."""
+    slots: dict[str, Slot] = {}
+    for path, content in outcome.items():
+        passed = given.get(content.get("argument")) if type(content) is dict else None
+        slots[path] = passed or Slot(decode(m, content, via, given), via)
+    writes = []
+    for path, slot in slots.items():
+        parent, _, name = path.rpartition(".")
+        root, *steps = parent.split(".")
+        if parent in slots:
+            if type(owner := slots[parent].value) is Record:
+                _fill(owner, name, slot)
+        elif root in given:
+            writes.append((_follow(m, given[root].value, steps), name, slot))
+    for owner, name, slot in writes:
+        if name == BLURRED:
+            attributes.blur(m, [owner], slot.value.reason)
+        else:
+            attributes.write(m, owner, name, slot)
+    return slots[RESULT].value if RESULT in slots else None
