@@ -103,3 +103,27 @@ def test_only_a_sure_slip_is_called_misspelt(line, meant, read):
 def test_a_repeated_key_blames_its_setting(read):
     [remark] = read(with_key("micro_batch_size: 2"))[0].remarks
     assert (remark.rule, list(remark.blame), remark.span.line) == ("duplicate-key", [MBS], 16)
+
+
+def test_nemo2_with_its_strategy_at_the_top(read, values):
+    text = """
+        trainer: {devices: 8, num_nodes: 2}
+        strategy: {tensor_model_parallel_size: 4, pipeline_dtype: torch.bfloat16}
+        plugins: {precision: bf16-mixed}
+        data: {seq_length: 2048, global_batch_size: "${recipes.trainer.devices}"}
+    """
+    [config] = read(text)
+    assert values(config, TP, CP, SEQ, GBS, MBS, GPUS, LAYERS) == [4, 1, 2048, 8, ..., 16, ...]
+    assert (config.dialect.name, config.spell(CP)) == ("nemo2", "strategy.context_parallel_size")
+
+
+def test_a_dumped_nemo2_model(read, values):
+    text = """
+        _target_: nemo.collections.llm.gpt.model.base.GPTModel
+        config:
+          activation_func: {_call_: false, _target_: torch._C._nn.gelu}
+          num_layers: 2
+          seq_length: 64
+          tensor_model_parallel_size: 2
+    """
+    assert values(*read(text), TP, LAYERS, SEQ, "model.activation_func", GBS) == [2, 2, 64, "gelu", ...]

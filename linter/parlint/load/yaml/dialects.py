@@ -19,6 +19,7 @@ from parlint.load.yaml.hydra import compose_groups, uses_hydra
 from parlint.load.yaml.inherit import Family, inherit
 from parlint.load.yaml.misspelt import MOST_REPORTED
 from parlint.load.yaml.nemo1 import is_nemo1, read_nemo1
+from parlint.load.yaml.nemo2 import nemo2_strategy, read_nemo2
 from parlint.load.yaml.objects import target
 from parlint.load.yaml.products import find_products
 from parlint.load.yaml.reading import Reading
@@ -84,6 +85,8 @@ def _drafts(reading: Reading, base: Draft | None) -> list[Draft]:
         return read_rl(reading)
     if is_nemo1(root):
         return [read_nemo1(reading)]
+    if strategy := nemo2_strategy(root):
+        return [read_nemo2(reading, strategy)]
     if "trainer" in root.entries or "policy" in root.entries:
         return []
     if target(reading.config, "model").startswith("nemo_automodel"):

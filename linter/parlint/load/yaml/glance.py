@@ -11,8 +11,9 @@ _SETTING = (
     r"|recompute_granularity|megatron_cfg|MODEL_ARGS"
 )
 _HINT = re.compile(
-    rf"{_SETTING}|_parallel_size|_batch_size|num_attention_heads|seq_length|megatron\.bridge|parlint:"
-    r"""|(?:^ *|[{,] ?)["']?(?:defaults|recipe|model|train|dataset|optimizer|ddp|mixed_precision)["']? *:""",
+    rf"{_SETTING}|_model_par|(?:global|micro)_batch_size|num_attention_heads|seq_length|megatron\.bridge|parlint:"
+    r"""|(?:^ {0,4}|[{,] ?)["']?(?:defaults|recipe|model|train|dataset"""
+    r"""|optimizer|ddp|mixed_precision)["']? *:""",
     re.M,
 )
 _SIGNS = (

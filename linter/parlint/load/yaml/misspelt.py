@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
-from os.path import commonprefix
 
 from parlint.core.findings import Finding, Fix
 from parlint.core.span import Edit
@@ -86,8 +85,14 @@ def _letters(name: str) -> str:
 
 def _one_slip_apart(first: str, second: str) -> bool:
     """A letter added, dropped or changed, or two swapped. Another digit makes another key."""
-    start = len(commonprefix([first, second]))
-    end = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    start = _shared(first, second)
+    end = _shared(first[start:][::-1], second[start:][::-1])
     one, other = first[start : len(first) - end], second[start : len(second) - end]
     swapped = len(one) == 2 and one == other[::-1]
     return (max(len(one), len(other)) <= 1 or swapped) and not re.search(r"\d", one + other)
+
+
+def _shared(first: str, second: str) -> int:
+    """How many letters two words start with in common."""
+    differing = (n for n, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(first), len(second)))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from parlint.core.values import Data, Origin, Unknown, Value
+from parlint.load.architecture.catalogue import from_catalogue
 from parlint.load.yaml.misspelt import misspelt_keys
-from parlint.load.yaml.reading import Reading, precision_values, same_names
+from parlint.load.yaml.reading import Reading, implied, precision_values, same_names
 from parlint.recipe import keys
 from parlint.recipe.dialect import Dialect, Trait
 from parlint.recipe.fields import bridge_fields
@@ -68,6 +69,12 @@ _DEFAULTS: dict[str, Data] = {
     "ddp.average_in_collective": False,
 }
 _DISTRIBUTED = ("distributed_fused_adam", "mcore_distributed_optim")
+_VOCABULARIES = {
+    "GPT2BPETokenizer": 50_257,
+    "BertWordPieceLowerCase": 30_522,
+    "BertWordPieceCase": 28_996,
+    "sentencepiece": 32_000,  # Llama 2's and Mistral's
+}
 _ACTIVATIONS = {"swiglu": "silu", "geglu": "gelu", "reglu": "relu", "squared-relu": "squared_relu"}
 # Keys of `model` that stand for no setting, but are worth spelling correctly or are close to one that is.
 _OTHER_KEYS = """activation normalization megatron_amp_O2 mcore_gpt transformer_engine use_flash_attention
@@ -87,6 +94,8 @@ _TUNING = DIALECT._replace(traits=DIALECT.traits - {Trait.FIXED_LENGTH})
 
 def is_nemo1(root: Node) -> bool:
     """Configs for inference, export and evaluation share the TP key, but have no optimizer."""
+    if root.find("run.nemo_file_name"):  # a checkpoint conversion, which carries a whole training config
+        return False
     model = (root.find("model") or root.without(*root.entries)).entries
     if not any(name.endswith("_model_parallel_size") for name in model) or "inference" in root.entries:
         return False
@@ -140,29 +149,43 @@ def _leave_architecture_open(reading: Reading, draft: Draft) -> None:
 
 
 def _set_layer_kinds(reading: Reading, draft: Draft) -> None:
-    draft.settings[keys.VOCAB] = Value(Unknown("it comes from the tokenizer"), Origin.DEFAULT)
     if (activation := reading.value("model.activation")) and isinstance(activation.data, str):
         name = activation.data.removeprefix("fast-")
-        draft.settings["model.activation_func"] = activation._replace(data=_ACTIVATIONS.get(name, name))
-        draft.settings["model.gated_linear_unit"] = activation._replace(data=name.endswith("glu"))
+        draft.settings["model.activation_func"] = implied(activation, _ACTIVATIONS.get(name, name))
+        draft.settings["model.gated_linear_unit"] = implied(activation, name.endswith("glu"))
     if (norm := reading.value("model.normalization")) and isinstance(norm.data, str):
         name = "RMSNorm" if norm.data.lower() == "rmsnorm" else "LayerNorm"
-        draft.settings["model.normalization"] = norm._replace(data=name)
+        draft.settings["model.normalization"] = implied(norm, name)
+
+
+def _likely_vocabulary(reading: Reading) -> tuple[Data] | None:
+    for name in ("model.tokenizer.type", "model.tokenizer.library"):
+        if not isinstance(tokenizer := reading.config.get(name), str):
+            continue
+        if tokenizer in _VOCABULARIES:
+            return (_VOCABULARIES[tokenizer],)
+        if (model := from_catalogue(tokenizer)) and isinstance(size := model.facts.get("vocab_size"), int):
+            return (size,)
+    return None
 
 
 def _set_training(reading: Reading, draft: Draft) -> None:
     config, settings = reading.config, draft.settings
-    if keys.VOCAB in settings and settings[keys.VOCAB].data is None:
-        settings[keys.VOCAB] = Value(Unknown("it comes from the tokenizer"), Origin.DEFAULT)
+    if not draft.wants_architecture and config.get(_ARCHITECTURE[keys.VOCAB]) is None:
+        settings[keys.VOCAB] = Value(
+            Unknown("it comes from the tokenizer", _likely_vocabulary(reading)), Origin.DEFAULT
+        )
+    if (experts := settings.get(keys.EXPERTS)) and experts.data == 1:  # how the older layers say dense
+        settings[keys.EXPERTS] = experts._replace(data=None)
     if precision := reading.value("trainer.precision", "model.precision"):
         settings |= precision_values(precision)
     if (optimizer := reading.value("model.optim.name")) is not None:
-        sharded = optimizer._replace(data=optimizer.data in _DISTRIBUTED) if optimizer.known else optimizer
+        sharded = implied(optimizer, optimizer.data in _DISTRIBUTED) if optimizer.known else optimizer
         settings["optimizer.use_distributed_optimizer"] = settings["ddp.use_distributed_optimizer"] = sharded
     if (fp8 := reading.value("model.fp8")) and fp8.data is True:
         settings["model.fp8"] = fp8._replace(
             data="e4m3" if config.get("model.fp8_e4m3") is True else "hybrid"
         )
     if (scheme := reading.value("model.peft.peft_scheme")) and scheme.data not in (None, "none"):
-        settings[keys.PEFT] = scheme._replace(data="LoRA") if scheme.data in ("lora", "qlora") else scheme
+        settings[keys.PEFT] = implied(scheme, "LoRA") if scheme.data in ("lora", "qlora") else scheme
         reading.copy(draft, {"peft.dim": "model.peft.lora_tuning.adapter_dim"})

@@ -23,18 +23,22 @@ def target(config: Config, key: str) -> str:
 
 
 def flatten(config: Config, key: str = "") -> Iterator[tuple[str, Node, Data | Unknown]]:
-    """The keys under `key`, each object before its fields. An object's value is its bare name."""
+    """The keys under `key`, each object before its fields."""
     for name, node in config.entries(key).items():
         if name.startswith("_") or "." in name:
             continue
         path = f"{key}.{name}" if key else name
         if path.count(".") > limits.NESTING:
             raise InputError(f"{name} is an interpolation of a mapping that holds it", node.span)
-        if entries := config.entries(path):
-            yield path, node, _object(config, path, entries)
-            yield from flatten(config, path)
-        else:
-            yield path, node, MAPPING if isinstance(node.content, dict) else config.get(path)
+        yield path, node, value_at(config, path, node)
+        yield from flatten(config, path)
+
+
+def value_at(config: Config, key: str, node: Node) -> Data | Unknown:
+    """The value of the node at a key. An object's is its bare name."""
+    if entries := config.entries(key):
+        return _object(config, key, entries)
+    return MAPPING if isinstance(node.content, dict) else config.get(key)
 
 
 def _object(config: Config, key: str, entries: dict[str, Node]) -> Data | Unknown:

@@ -29,6 +29,11 @@ def same_names(section: str, prefix: str, names: str) -> dict[str, str]:
     return {section + name: prefix + name for name in names.split()}
 
 
+def implied(cause: Value, data: Data | Unknown) -> Value:
+    """A setting that follows from a key of another meaning. It has that key's line, but not its name."""
+    return cause._replace(data=data, spelling="")
+
+
 def precision_values(precision: Value) -> dict[str, Value]:
     """The settings behind one word such as `bf16-mixed`, `16` or `bfloat16`."""
     word = str(precision.data).partition("-")[0]
@@ -40,7 +45,7 @@ def precision_values(precision: Value) -> dict[str, Value]:
     }
     if dtype not in _PRECISIONS.values():
         values = dict.fromkeys(values, Unknown(f"{precision.spelling} is not a known precision"))
-    return {key: precision._replace(data=data) for key, data in values.items()}
+    return {key: implied(precision, data) for key, data in values.items()}
 
 
 class Reading:

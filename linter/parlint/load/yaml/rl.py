@@ -7,7 +7,7 @@ from functools import cache
 from parlint.core.errors import Skipped
 from parlint.core.values import Data, Origin, Unknown, Value
 from parlint.load.yaml.objects import flatten
-from parlint.load.yaml.reading import Reading, precision_values, same_names
+from parlint.load.yaml.reading import Reading, implied, precision_values, same_names
 from parlint.load.yaml.rl_checks import check_model
 from parlint.load.yaml.rl_cluster import set_training_gpus
 from parlint.recipe import keys
@@ -99,14 +99,15 @@ def is_rl(root: Node, *, orphan: bool) -> bool:
 
 def read_rl(reading: Reading) -> list[Draft]:
     """The policy, then any value model or teacher that also runs on Megatron."""
+    overrides = dict(reading.workspace.options.overrides)
+    if keys.RECOMPUTE in overrides and (switch := reading.value(f"policy.{_RECOMPUTE}")):
+        reading.override(switch.spelling, switch._replace(data=overrides[keys.RECOMPUTE] is not None))
     applied = reading.apply_set(_dialect("policy").spellings)
     drafts = [_read_model(reading, role) for role in _ROLES if _uses_megatron(reading, role)]
     if not drafts:
         raise Skipped("NeMo-RL without the Megatron backend")
     for draft in drafts:
-        draft.applied = (
-            applied if draft.name is None else {key for key, _ in reading.workspace.options.overrides}
-        )
+        draft.applied = applied if draft.name is None else set(overrides)
     return drafts
 
 
@@ -137,6 +138,11 @@ def _read_model(reading: Reading, role: str) -> Draft:
     _override_architecture(reading, draft, role)
     editable = _under(role, _KEYS)
     reading.copy(draft, editable)
+    if not isinstance(reading.config.get(editable[keys.MODEL_ID]), str):
+        draft.gaps[keys.MODEL] = f"{editable[keys.MODEL_ID]} is not given"
+    draft.settings |= {
+        key: Value(None, Origin.DEFAULT) for key in (keys.VPP, keys.LAYOUT) if key not in draft.settings
+    }
     for switch in _SWITCHED:
         editable |= _copy_switched(reading, draft, role, switch)
     if precision := reading.value(f"{role}.precision"):
@@ -157,18 +163,17 @@ def _copy_switched(reading: Reading, draft: Draft, role: str, switch: str) -> di
     if (state := reading.value(f"{role}.{switch}")) is None:
         return {}
     if isinstance(state.data, Unknown) or not state.data:
-        draft.settings[leader] = state._replace(data=state.data if not state.known else None)
+        draft.settings[leader] = implied(state, None if state.known else state.data)
         return {}
     reading.copy(draft, names)
     if switch == _LORA:
-        draft.settings[keys.PEFT] = state._replace(data="LoRA")
+        draft.settings[keys.PEFT] = implied(state, "LoRA")
     elif switch == _RECOMPUTE:
         granularity = draft.settings.get(keys.RECOMPUTE)
         if granularity is None or granularity.data == "full":
-            derived = state._replace(origin=Origin.DERIVED)
-            draft.settings[keys.RECOMPUTE] = state._replace(data="full")
-            draft.settings[keys.RECOMPUTE_METHOD] = derived._replace(data="uniform")
-            draft.settings[keys.RECOMPUTE_LAYERS] = derived._replace(data=1)
+            draft.settings[keys.RECOMPUTE] = implied(state, "full")
+            draft.settings[keys.RECOMPUTE_METHOD] = implied(state, "uniform")
+            draft.settings[keys.RECOMPUTE_LAYERS] = implied(state, 1)
             draft.settings.pop(keys.RECOMPUTE_MODULES, None)
     return names
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from parlint.core.findings import Finding, Severity
 from parlint.core.values import Undetermined, Unknown
-from parlint.load.yaml.reading import Reading
+from parlint.load.yaml.reading import Reading, implied
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
 
@@ -19,6 +19,9 @@ def set_training_gpus(reading: Reading, draft: Draft) -> None:
         draft.settings[keys.GPUS_PER_NODE] = per_node
     if not nodes or not per_node:
         return
+    segment = reading.count("cluster.segment_size")
+    if segment and isinstance(segment.data, int) and isinstance(per_node.data, int):
+        draft.settings["nvlink_domain"] = implied(segment, segment.data * per_node.data)
     try:
         cluster = _number(reading, "cluster.num_nodes"), _number(reading, "cluster.gpus_per_node")
         left = _left_for_training(reading, *cluster)
@@ -27,14 +30,13 @@ def set_training_gpus(reading: Reading, draft: Draft) -> None:
             raise Undetermined(keys.GPUS, "no GPU is left for training")
         _require_no_other_pools(reading, cluster[0])
     except Undetermined as unknown:
-        draft.settings[keys.GPUS] = nodes._replace(data=Unknown(unknown.reason))
+        draft.settings[keys.GPUS] = implied(nodes, Unknown(unknown.reason))
         return
     if left == cluster:
         draft.settings[keys.NODES] = nodes
     else:
         anchor = per_node if cluster[0] == 1 else nodes
-        share = f"{anchor.spelling}, less generation and reward models"
-        draft.settings[keys.GPUS] = anchor._replace(data=left[0] * left[1], spelling=share)
+        draft.settings[keys.GPUS] = implied(anchor, left[0] * left[1])
 
 
 def _number(reading: Reading, name: str) -> int:
