@@ -9,11 +9,10 @@ from typing import NamedTuple
 from parlint.memory.batch import batch
 from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
-from parlint.memory.layers import Branch, Kind, Layer, Layers, Params, plain_pool, weigh
+from parlint.memory.layers import Kind, Layers, Params, plain_pool, weigh, weight_gradient
 from parlint.memory.loss import loss
-from parlint.memory.settings import fuses_weight_gradients, is_forward_only, number
+from parlint.memory.settings import is_forward_only, number
 from parlint.memory.shapes import mtp_shape, norm_size, position_size
-from parlint.memory.state import fsdp_level, gradient_bytes
 from parlint.recipe import keys
 from parlint.recipe.assumptions import embedding_rows
 from parlint.recipe.blocks import mtp_blocks
@@ -91,19 +90,7 @@ class Contents:
             self.total_extra, self.extra = total, needs
             add(self.extra, self.kept, -1)
 
-    def _weight_gradient(self, matrix: float, module: float) -> float:
-        """A fused gradient goes straight to its buffer, which FSDP makes for one module at a time."""
-        view = self._view
-        if not plain_pool(view).trained:
-            return 0
-        unfused = 0 if fuses_weight_gradients(view) else matrix * element_bytes(view)
-        return unfused + (module * gradient_bytes(view) if fsdp_level(view) > 1 else 0)
-
-    def _backward(self, layer: Layer, branch: Branch, rebuilt: float) -> None:
-        largest = max((size for _, size in branch.weights.matrices), default=0)
-        needs = branch.tape.scratch + self._weight_gradient(largest, sum(layer.params.values()))
-        if self._view["model.overlap_moe_expert_parallel_comm"]:  # another microbatch goes forward meanwhile
-            needs += sum(other.tape.kept for other in layer.branches)
+    def _backward(self, rebuilt: float, needs: float) -> None:
         self._consider({Item.REBUILT: rebuilt, Item.BACKWARD: needs})
 
     def _add_weights(self, kinds: Sequence[Kind], times: int = 1) -> None:
@@ -111,8 +98,7 @@ class Contents:
             layer = self._layers[kind]
             add(self.params, layer.params, count * times)
             self.largest_layer = max(self.largest_layer, sum(layer.params.values()))
-            for branch in layer.branches:
-                self.matrices |= branch.weights.matrices
+            self.matrices |= layer.matrices
 
     def _add_decoder(self, kinds: Sequence[Kind]) -> None:
         view = self._view
@@ -126,7 +112,7 @@ class Contents:
             self._store(kinds[first:])
             for layer in map(self._layers.__getitem__, dict.fromkeys(kinds[:first])):
                 # One layer comes back while the one after it runs.
-                self._backward(layer, layer.branches[-1], min(2, first) * layer.whole)
+                self._backward(min(2, first) * layer.whole, layer.branches[-1].needs)
         else:
             self._store(kinds)
 
@@ -138,7 +124,7 @@ class Contents:
             layer = self._layers[kind]
             for branch in reversed(layer.branches):
                 if kind not in seen:
-                    self._backward(layer, branch, branch.tape.whole - branch.tape.kept)
+                    self._backward(branch.tape.whole - branch.tape.kept, branch.needs)
                 kept[branch.item] = kept.get(branch.item, 0) + times * branch.tape.kept
             if kind not in seen:
                 seen.add(kind)
@@ -157,7 +143,7 @@ class Contents:
                     self._layers[group[-1]],
                 )
                 for branch in reversed(last.branches):
-                    self._backward(last, branch, rebuilt)
+                    self._backward(rebuilt, branch.needs)
                     rebuilt -= branch.tape.whole
             self.kept[Item.CHECKPOINTS] = self.kept.get(Item.CHECKPOINTS, 0) + times * each
 
@@ -182,7 +168,7 @@ class Contents:
         element, table = element_bytes(view), table_size(view)
         self._consider({Item.CROSS_ENTROPY: logits * (peak - kept)})
         # In the output layer's backward pass, the logits' gradient has taken the softmax's place.
-        gradients = batch(view).tokens * view[keys.HIDDEN] * element + self._weight_gradient(table, table)
+        gradients = batch(view).tokens * view[keys.HIDDEN] * element + weight_gradient(view, table, table)
         self._consider({Item.LOGITS: logits * (element - kept), Item.BACKWARD: gradients})
         self.kept.update({Item.ENDS: 2 * self._hidden, Item.LOGITS: (1 + mtp_layers(view)) * logits * kept})
         if plain_pool(view).trained:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from parlint.memory import mixers, mlps
 from parlint.memory.adapters import adapters, is_frozen
-from parlint.memory.formats import quantization
+from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Item, add
-from parlint.memory.settings import architecture_fact, number
+from parlint.memory.settings import architecture_fact, fuses_weight_gradients, number
 from parlint.memory.shapes import Shape, shape
-from parlint.memory.state import Pool
+from parlint.memory.state import Pool, fsdp_level, gradient_bytes
 from parlint.memory.tape import Tape
 from parlint.recipe import keys
 from parlint.recipe.blocks import Block, Part, blocks
@@ -40,13 +40,15 @@ class Weights(NamedTuple):
 
 class Branch(NamedTuple):
     item: Item
-    weights: Weights
     tape: Tape
+    needs: float
+    """What its backward pass holds at once besides the tape."""
 
 
 class Layer(NamedTuple):
     branches: tuple[Branch, ...]
     params: Params
+    matrices: frozenset[tuple[float, float]]
     whole: float
     """Its activations with nothing recomputed or offloaded."""
 
@@ -77,29 +79,43 @@ def weigh(view: View, whole: Shape, quantized: bool) -> Weights:
     return Weights(params, frozenset(matrices))
 
 
+def weight_gradient(view: View, matrix: float, module: float) -> float:
+    """A fused gradient goes straight to its buffer, which FSDP makes for one module at a time."""
+    if is_frozen(view):
+        return 0
+    unfused = 0 if fuses_weight_gradients(view) else matrix * element_bytes(view)
+    return unfused + (module * gradient_bytes(view) if fsdp_level(view) > 1 else 0)
+
+
 class Layers(dict[Kind, Layer]):
     """Works out each kind of layer on first use. `load` is an expert rank's tokens over an even share."""
 
     def __init__(self, view: View, load: float) -> None:
         self._view = view
         self._load = load
-        self._branches: dict[tuple[Part, bool], Branch] = {}
+        self._parts: dict[tuple[Part, bool], tuple[Item, Weights, Tape]] = {}
         # Weights that the catalogue knows of and no setting describes are spread over the layers.
         self._unexplained = architecture_fact(view, "extra_params") / len(blocks(view)) / view[keys.TP]
 
     def __missing__(self, kind: Kind) -> Layer:
-        block, quantized = kind
-        branches = tuple(self._branch(part, quantized) for part in block if part)
-        params = {Pool(False, True, quantized, plain_pool(self._view).trained): self._unexplained}
-        for branch in branches:
-            add(params, branch.weights.params)
-        self[kind] = Layer(branches, params, sum(branch.tape.whole for branch in branches))
+        view, (block, quantized) = self._view, kind
+        parts = [self._part(part, quantized) for part in block if part]
+        params = {Pool(False, True, quantized, not is_frozen(view)): self._unexplained}
+        matrices: frozenset[tuple[float, float]] = frozenset()
+        for _, weights, _ in parts:
+            add(params, weights.params)
+            matrices |= weights.matrices
+        needs = weight_gradient(view, max((size for _, size in matrices), default=0), sum(params.values()))
+        if view["model.overlap_moe_expert_parallel_comm"]:  # another microbatch goes forward meanwhile
+            needs += sum(tape.kept for *_, tape in parts)
+        branches = tuple(Branch(item, tape, tape.scratch + needs) for item, _, tape in parts)
+        self[kind] = Layer(branches, params, matrices, sum(tape.whole for *_, tape in parts))
         return self[kind]
 
-    def _branch(self, part: Part, quantized: bool) -> Branch:
-        if (part, quantized) not in self._branches:
+    def _part(self, part: Part, quantized: bool) -> tuple[Item, Weights, Tape]:
+        if (part, quantized) not in self._parts:
             view, (item, record) = self._view, _PARTS[part]
             tape = Tape(view, quantization(view) if quantized else None, self._load)
             record(tape, whole := shape(view, part))
-            self._branches[part, quantized] = Branch(item, weigh(view, whole, quantized), tape)
-        return self._branches[part, quantized]
+            self._parts[part, quantized] = (item, weigh(view, whole, quantized), tape)
+        return self._parts[part, quantized]

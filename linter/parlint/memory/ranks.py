@@ -13,7 +13,7 @@ from parlint.memory.layers import Layers, Params, plain_pool
 from parlint.memory.loss import deferred_microbatches, loss
 from parlint.memory.schedule import Moment, Schedule, fullest_moment
 from parlint.memory.settings import number
-from parlint.memory.state import Pool, Rates, fsdp_level, rates, unsplit_optimizer_bytes
+from parlint.memory.state import Pool, Rates, fsdp_level, rates, unsplit_optimizer_bytes, weight_bytes
 from parlint.memory.workspaces import workspaces
 from parlint.recipe import sizes
 from parlint.recipe.blocks import blocks
@@ -85,8 +85,8 @@ class Pipeline:
             waiting = deferred_microbatches(view, self.schedule.microbatches)
             busy[Item.DEFERRED] = waiting * (loss(view).logits * element_bytes(view) + batch(view).hidden)
         if fsdp_level(view) > 2:  # the layer that runs, the next one, and the embeddings
-            whole = 2 * max(chunk.largest_layer for chunk in contents) + tables * table_size(view)
-            busy[Item.GATHERED_WEIGHTS] = whole * element_bytes(view)
+            layers = 2 * max(chunk.largest_layer for chunk in contents) * weight_bytes(view, quantized=True)
+            busy[Item.GATHERED_WEIGHTS] = layers + tables * table_size(view) * element_bytes(view)
 
         between_steps, peak = _rounded(static), _rounded(busy)
         static_bytes = sum(between_steps.values())

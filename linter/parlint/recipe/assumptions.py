@@ -34,6 +34,7 @@ _BASE_LENGTH = 4096
 _USUAL_VOCABULARY = 128_256  # Llama 3's
 _GPT2_VOCABULARY = 50_257
 _NEVER = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
+_DEFINING = (keys.PATTERN, keys.EXPERTS)  # without these it would be another model
 
 
 def assume(view: View, key: str) -> Data | Unknown:
@@ -44,6 +45,8 @@ def assume(view: View, key: str) -> Data | Unknown:
         return other.data if other and isinstance(other.data, int) and other.data > 0 else _BASE_LENGTH
     if key in (keys.ETP, keys.KV_GROUPS) and view.recipe.value(key).known:  # it is below 1
         return 1
+    if key in _DEFINING and view.recipe.value(key).span:
+        return Unknown("a file sets it, so it is hardly the default")
     if key in PRETRAINING_BASE:
         return PRETRAINING_BASE[key]
     if key in view.recipe.dialect.defaults:
@@ -53,13 +56,17 @@ def assume(view: View, key: str) -> Data | Unknown:
 
 
 def embedding_rows(view: View) -> int:
-    """The vocabulary as built. A view that assumes takes a usual size where only a tokenizer knows it."""
+    """The vocabulary as built. A view that assumes takes the model's or a usual size for a tokenizer's."""
     try:
         return vocabulary(view)
     except Undetermined:
         if not view.assuming:
             raise
-    gpt2 = view.recipe.value("tokenizer.tokenizer_type").data == "GPT2BPETokenizer"
-    view.assumed[keys.VOCAB] = size = _GPT2_VOCABULARY if gpt2 else _USUAL_VOCABULARY
+    size = view.recipe.value("architecture.vocab_size").data
+    if view.recipe.value("tokenizer.tokenizer_type").data == "GPT2BPETokenizer":
+        size = _GPT2_VOCABULARY
+    elif not isinstance(size, int):
+        size = _USUAL_VOCABULARY
+    view.assumed[keys.VOCAB] = size
     step = 128 * view[keys.TP]
     return int(-(-size // step) * step)
