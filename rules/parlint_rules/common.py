@@ -45,6 +45,12 @@ def multiples_around(step: int, target: int) -> list[int]:
     return [below, below + step] if below > 0 else [step]
 
 
+def a_multiple(step: int, target: int, unit: str = "") -> str:
+    """`a multiple of 8 GPUs, such as 16 or 24`."""
+    near = multiples_around(step, target)
+    return f"a multiple of {step}{unit}" + (f", such as {numbers(near)}" if near != [step] else "")
+
+
 def numbers(values: Iterable[int]) -> str:
     return series(f"{value:,}" if value >= 10_000 else value for value in values)
 
@@ -130,7 +136,7 @@ def not_among(c: Context, key: str, value: object, allowed: Sequence[str]) -> Fi
     meant = closest(str(value).lower(), allowed, 0.75)
     whole = c.declared(key) == value
     return Finding(
-        f"{c.spell(key)} {'is' if whole else 'holds'} {value or literal(None)}, which Megatron does not accept",
+        f"{c.spell(key)} {'is' if whole else 'holds'} {value or 'null'}, which Megatron refuses",
         blame=[key],
         help=f"{f'did you mean {meant}? ' if meant else ''}it takes {series(allowed)}",
         fix=Fix({key: meant}) if meant and whole else None,

@@ -17,8 +17,8 @@ invalid_value = Rule(
     Severity.ERROR,
     """A setting has a value of the wrong type.
 
-A quoted number or a fraction where Megatron needs a whole number fails at its first use. The setting counts as
-unknown for the other rules.
+A quoted number or a fraction where Megatron needs a whole number fails at its first use. The setting counts
+as unknown for the other rules.
 """,
 )
 
@@ -84,7 +84,7 @@ unused_ignore = Rule(
     Severity.NOTE,
     """A `# parlint: ignore[...]` comment silences nothing.
 
-The finding has gone, or the rule's name is misspelt. Remove the comment, so that it cannot hide a new finding.
+The finding has gone, or the rule's name is misspelt. Remove the comment before it hides a new finding.
 """,
 )
 

@@ -8,7 +8,7 @@ Large MoE models cannot avoid EP across nodes, so this is a note.
 """
 
 from parlint.api import Context, Finding, Rule, Severity, keys, topology
-from parlint_rules.advice.figures import islands, slowdown
+from parlint_rules.advice.figures import islands, rack_hint, slowdown
 from parlint_rules.common import DISPATCHER, trains
 
 rule = Rule("cross-node-ep", Severity.NOTE, __doc__, upstream="MoEAlltoAllTokenDispatcher")
@@ -25,6 +25,7 @@ def plain_dispatcher(c: Context) -> Finding | None:
         f"EP {c[keys.EP]} spans {islands(c, 'EP')} with the {c[DISPATCHER]} dispatcher",
         blame=[keys.EP, DISPATCHER, keys.ETP],
         help="use the flex dispatcher with deepep or hybridep"
-        + (f", or EP {inside} with more PP" if inside > 1 else ""),
+        + (f", or EP {inside} with more PP" if inside > 1 else "")
+        + rack_hint(c),
         label=f"every MoE layer waits for the network{slowdown(c)}",
     )

@@ -10,7 +10,7 @@ Move the excess to PP, which sends far less. With no hardware named, a node is t
 from math import gcd
 
 from parlint.api import Context, Data, Finding, Fix, Rule, Severity, gib, keys, topology
-from parlint_rules.advice.figures import islands, peak_with, slowdown
+from parlint_rules.advice.figures import islands, peak_with, rack_hint, slowdown
 from parlint_rules.common import suits_gpus, trains
 
 rule = Rule("cross-node-tp", Severity.WARNING, __doc__, upstream="parallel_state.RankGenerator")
@@ -33,7 +33,7 @@ def stays_on_nvlink(c: Context) -> Finding | None:
     return Finding(
         f"TP {tp} spans {islands(c, 'TP')}",
         blame=[keys.TP, keys.PP, keys.GPUS_PER_NODE],
-        help=way_out,
+        help=way_out + rack_hint(c),
         label=f"every layer's collectives leave NVLink{slowdown(c)}",
         fix=Fix(changes) if keys.PP in changes and suits_gpus(c, changes) else None,
     )

@@ -20,6 +20,12 @@ def islands(c: Context, axis: topology.Axis) -> str:
     return f"{number} {kind} of {size} GPU{'s' * (size > 1)}"
 
 
+def rack_hint(c: Context) -> str:
+    """Nodes of 4 GPUs of no named type may well share NVLink."""
+    unsure = gpus.gpu(c) is None and gpus.node_size(c) == 4
+    return "; on an NVL72 rack, name the GPU instead, as in `# parlint: gpu=gb200`" if unsure else ""
+
+
 def slowdown(c: Context) -> str:
     """The drop in bandwidth from NVLink to the network, where the GPU is known."""
     gpu = gpus.gpu(c)

@@ -29,7 +29,7 @@ def long_sequences(c: Context) -> Finding | None:
         return None
     if not c.known(keys.SP):
         return Finding(
-            f"TP {tp} at {length:,} tokens should have sequence parallelism, and it is unknown whether it is on",
+            f"TP {tp} at {length:,} tokens should have sequence parallelism, which may be off",
             blame=[keys.SP, keys.TP],
             help=f"set {c.spell(keys.SP)}, or name the base recipe",
             severity=Severity.NOTE,

@@ -30,10 +30,11 @@ def idle_share(c: Context) -> Finding | None:
         return None
     # Enough microbatches for a bubble of a fifth or less, in whole groups of PP.
     enough = -(-4 * (pp - 1) // (vpp * pp)) * pp
+    few = count(int(number), "microbatch", "microbatches")
     ways = [f"global batch {c[keys.GBS] * enough // int(number)} brings it under 20%"]
     ways += ["a smaller micro batch"] * (c[keys.MBS] > 1) + ["VPP"] * (vpp == 1 and number >= pp)
     return Finding(
-        f"PP {pp} idles for {percent:.0f}% of each step, which has only {count(int(number), 'microbatch', 'microbatches')}",
+        f"PP {pp} idles for {percent:.0f}% of each step, which has only {few}",
         blame=[keys.PP, keys.GBS, keys.MBS, keys.VPP],
         help=f"{ways[0]}; {' or '.join([*ways[1:], 'a smaller PP'])} helps too",
         severity=None if percent >= c.options["warning-percent"] else Severity.NOTE,

@@ -1,8 +1,8 @@
 """A large TP runs on GPUs with slow links.
 
 NVIDIA's guide keeps TP at 4 or below on Ethernet clusters and on GPUs without NVLink, and leans on PP and DP
-instead. parlint knows which GPUs lack NVLink. It cannot see the network, so set the option `ethernet` to 1 for
-a cluster without InfiniBand.
+instead. parlint knows which GPUs lack NVLink. It cannot see the network, so set the option `ethernet` to 1
+for a cluster without InfiniBand.
 """
 
 from parlint.api import Context, Finding, Rule, Severity, gpus, keys, topology

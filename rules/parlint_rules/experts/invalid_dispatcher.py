@@ -155,7 +155,7 @@ def one_sm_count(c: Context) -> Finding | None:
     if c.release.core < (0, 19) or c[old[0]] is None or c[old[1]] in (None, c[old[0]]) or c[new] is not None:
         return None
     return Finding(
-        f"{c.spell(old[0])} is {c[old[0]]} but {c.spell(old[1])} is {c[old[1]]}, and both now mean one setting",
+        f"{c.spell(old[0])} is {c[old[0]]} but {c.spell(old[1])} is {c[old[1]]}, and they must agree",
         blame=[*old, new],
         help=f"set {c.spell(new)}, which replaces them",
     )

@@ -49,5 +49,7 @@ def bf16_ends(c: Context) -> Finding | None:
     for key in ("model.num_layers_at_start_in_bf16", "model.num_layers_at_end_in_bf16"):
         if (c[key] or 0) > most:
             message = f"{c[key]} layers at one end stay in bf16, but a pipeline stage has only {most}"
-            return _finding(c, message, f"keep at most {most} in bf16, or lower PP", key, keys.PP)
+            return _finding(
+                c, message, f"keep at most {most} in bf16, or lower PP", key, keys.PRECISION, keys.PP
+            )
     return None

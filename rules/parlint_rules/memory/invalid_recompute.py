@@ -1,9 +1,8 @@
 """The recompute settings do not go together.
 
-| `recompute_granularity` | Needs |
-|---|---|
-| `full` | `recompute_method`, which is `uniform` or `block`, and `recompute_num_layers`. With MTP, `uniform` takes only 1 layer |
-| `selective` | no `recompute_num_layers`, and `recompute_modules` that the release and the model have |
+- `full` granularity needs `recompute_method`, which is `uniform` or `block`, and `recompute_num_layers`.
+  With MTP, `uniform` takes only 1 layer.
+- `selective` needs `recompute_num_layers` unset, and `recompute_modules` that the release and the model have.
 
 Neither works with both `distribute_saved_activations` and SP. The older `moe_layer_recompute` means
 `selective` with `moe`. While the granularity is unset, Megatron checks none of the others.
@@ -71,7 +70,9 @@ def full_is_complete(c: Context) -> Finding | None:
 def selective_has_no_count(c: Context) -> Finding | None:
     if c[keys.RECOMPUTE] != "selective" or c[keys.RECOMPUTE_LAYERS] is None:
         return None
-    return needs(c, keys.RECOMPUTE, keys.RECOMPUTE_LAYERS, None, safe=True, off="full")
+    finding = needs(c, keys.RECOMPUTE, keys.RECOMPUTE_LAYERS, None, safe=True, off="full")
+    # NeMo 1 accepts the pair for models that predate Megatron Core.
+    return finding._replace(severity=Severity.WARNING) if c.release.core < (0, 14) else finding
 
 
 @rule.check

@@ -2,11 +2,10 @@
 
 Tensor parallelism gives each rank whole heads.
 
-| Layer | Must hold |
-|---|---|
-| Attention | TP divides the heads, and the KV groups divide the heads. TP divides the KV groups or, from Core 0.16, is a multiple of them |
-| Mamba | TP divides the groups, and TP × CP divides the heads. The groups on a rank and CP divide one another |
-| Gated delta net | TP × CP divides the key heads, which divide the value heads. CP needs Core 0.18 |
+- **Attention:** TP and the KV groups divide the heads. TP divides the KV groups or, from Core 0.16, is a
+  multiple of them.
+- **Mamba:** TP divides the groups, and TP × CP the heads. CP divides a rank's groups or is a multiple.
+- **Gated delta net:** TP × CP divides the key heads, which divide the value heads. CP needs Core 0.18.
 """
 
 from parlint.api import Context, Finding, Rule, Severity, keys

@@ -8,7 +8,7 @@ only with the first batch.
 from math import lcm
 
 from parlint.api import Context, Finding, Rule, Severity, Trait, keys, sizes
-from parlint_rules.common import factors, multiples_around, numbers
+from parlint_rules.common import a_multiple, factors
 from parlint_rules.sequence import datasets
 
 rule = Rule(
@@ -25,7 +25,7 @@ def _finding(c: Context, length: int, divisor: str) -> Finding:
     return Finding(
         f"sequence length {length} is not a multiple of {divisor}",
         blame=[keys.SEQ, keys.DATA_SEQ, keys.CP, keys.TP],
-        help=f"use a multiple of {step}, such as {numbers(multiples_around(step, length))}",
+        help=f"use {a_multiple(step, length)}",
     )
 
 

@@ -5,9 +5,9 @@
 | `p2p` (the default) | no sliding window |
 | `all_gather` | nothing |
 | `a2a` | CP to divide the heads and the KV groups of a TP rank |
-| `a2a+p2p` | `hierarchical_context_parallel_sizes` whose product is CP and whose first entry divides those heads; no sliding window |
+| `a2a+p2p` | two levels whose product is CP, the first dividing those heads; no sliding window |
 
-Most of these fail only in the first attention call.
+The levels go in `hierarchical_context_parallel_sizes`. Most of these fail only in the first attention call.
 """
 
 from math import prod
@@ -91,7 +91,7 @@ def heads_for_all_to_all(c: Context) -> Finding | None:
         return None
     other = "all_gather" if c.get("model.window_size") else "p2p"
     return Finding(
-        f"an all-to-all over {ranks} CP ranks cannot split {local_heads} heads in {local_groups} KV groups per TP rank",
+        f"a2a over {ranks} CP ranks cannot split a TP rank's {local_heads} heads in {local_groups} KV groups",
         blame=[KIND, HIERARCHY, keys.CP, keys.TP],
         help=f"set {c.spell(KIND)} to {other}, or lower TP or CP",
         fix=Fix({KIND: other}, safe=True),

@@ -1,9 +1,10 @@
 """Sequence packing does not agree with the micro batch, CP or SP.
 
-| Front end | Must hold |
-|---|---|
-| Bridge | A sample packed offline is a whole microbatch, so the micro batch is 1. Packing within a batch needs a micro batch above 1. Only one of the two may be on |
-| NeMo-RL | CP needs packing. Each packed sample must be padded to a multiple of 2 × CP, times TP when SP is on |
+In Bridge, a sample packed offline is a whole microbatch, so the micro batch must be 1. Packing within a batch
+needs a micro batch above 1. Only one of the two may be on.
+
+In NeMo-RL, CP needs packing. Each packed sample must be padded to a multiple of 2 × CP, times TP when SP is
+on, through `make_sequence_length_divisible_by`.
 """
 
 from math import lcm
@@ -24,7 +25,7 @@ _PADDING = "packing.pad_multiple"
 
 
 def _offline_switch(c: Context) -> str | None:
-    """The setting that turns offline packing on, if it is on. The dataset classes differ in their defaults."""
+    """The setting that turns offline packing on, if it is on. The dataset classes differ in the default."""
     key = _OFFLINE if c.release.bridge >= (0, 6) else "dataset.packed_sequence_specs.packed_sequence_size"
     return key if key in c.recipe.settings and (c[key] or 0) > 0 else None
 

@@ -8,7 +8,14 @@ From Bridge 0.5 the same holds for the evaluation batch, which defaults to the t
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys, sizes
-from parlint_rules.common import divisors, multiples_around, nearest, numbers, sizes_own_microbatches
+from parlint_rules.common import (
+    a_multiple,
+    divisors,
+    multiples_around,
+    nearest,
+    numbers,
+    sizes_own_microbatches,
+)
 
 rule = Rule("indivisible-batch", Severity.ERROR, __doc__, upstream="ConstantNumMicroBatchesCalculator")
 
@@ -55,7 +62,7 @@ def _finding(c: Context, name: str, key: str, micro_key: str, micro: int, replic
     batch, step = c[key], micro * replicas
     parts = [f"micro batch {micro}"] * (micro > 1) + [f"DP {replicas}"] * (replicas > 1)
     batches = multiples_around(step, batch)
-    way_out = f"set {c.spell(key)} to a multiple of {step}, such as {numbers(batches)}"
+    way_out = f"set {c.spell(key)} to {a_multiple(step, batch)}"
     if batch % replicas == 0 and batch > 0:
         way_out += f"; or use micro batch {numbers(nearest(divisors(batch // replicas), micro, 2))}"
     grid = replicas > 1 and sizes.attention_grid(c)

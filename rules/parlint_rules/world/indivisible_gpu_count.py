@@ -10,7 +10,7 @@ An unset ETP is 1 in Bridge 0.6 and later when EP is above 1. Everywhere else it
 from math import lcm
 
 from parlint.api import Context, Finding, Rule, Severity, count, keys, series
-from parlint_rules.common import divisors, factors, multiples_around, numbers, suits_gpus
+from parlint_rules.common import a_multiple, divisors, factors, suits_gpus
 
 rule = Rule(
     "indivisible-gpu-count", Severity.ERROR, __doc__, upstream="parallel_state.initialize_model_parallel"
@@ -38,8 +38,7 @@ def grids(c: Context) -> Finding | None:
     return Finding(
         f"{count(gpus, 'GPU')} {verb} {problem} {' or '.join(grids)}",
         blame=[*axes, keys.GPUS, keys.NODES],
-        help=f"use a multiple of {step} GPUs, such as {numbers(multiples_around(step, gpus))}"
-        + _smaller(c, axes, gpus),
+        help=f"use {a_multiple(step, gpus, ' GPUs')}" + _smaller(c, axes, gpus),
     )
 
 
