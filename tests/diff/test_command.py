@@ -37,7 +37,7 @@ def test_a_file_against_itself_is_empty():
 def test_what_if(tmp_path):
     report = diff("a.yaml", "--set", "mbs=4", cwd=write(tmp_path, {"a.yaml": CLEAN}))
     assert moves(report) == {"train.micro_batch_size": (1, 4)}
-    assert report["changes"][0]["why"].startswith("activations ×4")
+    assert report["changes"][0]["why"] == "activations and logits ×4"
     assert run("diff", "a.yaml", cwd=tmp_path).code == 2
 
 

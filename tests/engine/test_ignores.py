@@ -49,7 +49,7 @@ def test_a_comment_for_a_rule_that_could_not_run_is_not_stale(tmp_path):
     [
         ("ignore[cross-node-pt]", "did you mean cross-node-tp"),
         ("ignore", "name the rule"),
-        ("gpsu=8", "did you mean gpus"),
+        ("nodse=8", "did you mean nodes"),
         ("gpus=many", "expected a whole number"),
         ("gpu=h9000", "unknown GPU"),
     ],

@@ -107,7 +107,7 @@ def test_select_cannot_hide_an_unreadable_file(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ("\nignroe = []", "parlint.toml:2: unknown setting 'ignroe'; did you mean ignore?"),
+        ("gpus = 8\nignroe = []", "parlint.toml:2: unknown setting 'ignroe'; did you mean ignore?"),
         ('ignore = "cross-node-tp"', "must be a list"),
         ('ignore = ["cross-node-pt"]', "did you mean cross-node-tp"),
         ('severity = {cross-node-tp = "fatal"}', "must be error, warning or note"),

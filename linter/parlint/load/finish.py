@@ -67,9 +67,9 @@ def _count_gpus(draft: Draft) -> None:
     total = nodes.data * node_size(View(view.recipe, assuming=True))
     # A node count from the user means nodes of the usual size; one in a file may leave GPUs idle.
     if view.known(keys.GPUS_PER_NODE) or view.known(keys.GPU) or nodes.spelling == "nodes":
-        draft.settings[keys.GPUS] = nodes._replace(data=total, origin=Origin.DERIVED)
+        draft.settings[keys.GPUS] = Value(total, Origin.DERIVED, nodes.span, via=nodes.via)
     else:
-        draft.settings[keys.GPUS] = nodes._replace(data=Unknown("the GPUs per node are unknown", (total,)))
+        draft.settings[keys.GPUS] = Value(Unknown("the GPUs per node are unknown", (total,)), Origin.DERIVED)
 
 
 def _keys_meant(key: str, draft: Draft) -> list[str]:

@@ -54,7 +54,7 @@ def likely_key(key: str, candidates: Iterable[str]) -> str | None:
     section, _, name = key.rpartition(".")
     known = [candidate for candidate in candidates if candidate != key]
     if moved := [candidate for candidate in known if candidate.rpartition(".")[2] == name]:
-        return closest(key, moved, 0.0)
+        return min(moved, key=lambda other: (not other.startswith("train."), not other.startswith("model.")))
     siblings = {
         leaf: candidate
         for candidate in known

@@ -26,6 +26,7 @@ _NAMED = ("model.attention_backend", "model.activation_func")
 # Megatron does arithmetic on these at start-up, so anything but a whole number is certain to crash it.
 _COMPUTED = POSITIVE | {keys.FFN, keys.HEAD_SIZE, keys.VOCAB, keys.FIRST_STAGE, keys.LAST_STAGE}
 _GRID = (keys.TP, keys.PP, keys.CP, keys.EP)
+_REQUIRED = POSITIVE - {keys.VPP, keys.ETP, keys.EXPERTS, keys.KV_GROUPS}
 _COUNTS_LAYERS = (keys.LAYERS, keys.MTP, keys.PP, keys.VPP, keys.FIRST_STAGE, keys.LAST_STAGE)
 _LARGEST = {
     **dict.fromkeys(_COMPUTED, limits.SIZE),
@@ -38,9 +39,12 @@ _MODELLED_SECTIONS = ("model.", "train.", "ddp.", "optimizer.", "comm_overlap.",
 def check_types(draft: Draft) -> None:
     for key, value in list(draft.settings.items()):
         data = value.data
-        if isinstance(data, Unknown) or (known := field(key, draft.release)) is None:
+        if (known := field(key, draft.release)) is None:
             continue
-        if not known.types:
+        if isinstance(data, Unknown):
+            if data.likely and not _plausible(key, data.likely[0], known.types):
+                draft.settings[key] = value._replace(data=Unknown(data.reason))
+        elif not known.types:
             if isinstance(data, str) and (key.endswith("dtype") or key in _NAMED):
                 name = data.rpartition(".")[2]
                 draft.settings[key] = value._replace(data=_DTYPES.get(name, name))
@@ -61,6 +65,13 @@ def _suits(data: Data, types: tuple[str, ...]) -> bool:
     return data is not None and ("list" if isinstance(data, tuple) else type(data).__name__) in types
 
 
+def _plausible(key: str, data: Data, types: tuple[str, ...]) -> bool:
+    if data is None:
+        return not types or ("None" in types and key not in _REQUIRED)
+    too_small = key in POSITIVE and isinstance(data, int) and data < 1
+    return (not types or _suits(data, types)) and not too_small and not _too_large(key, data)
+
+
 def _too_large(key: str, data: Data) -> str:
     if isinstance(data, int) and abs(data) > (largest := _LARGEST.get(key, limits.INTEGER)):
         return f"is beyond the limit of {largest:,}"
@@ -77,7 +88,7 @@ def _convert_or_reject(draft: Draft, key: str, value: Value, data: Data, types: 
             _reject(draft, key, value, problem, Severity.ERROR)
         else:
             draft.settings[key] = value._replace(data=int(data))
-    elif "bool" in types and data in (0, 1):
+    elif "bool" in types and isinstance(data, int):
         draft.settings[key] = value._replace(data=bool(data))
     else:
         wanted = series(_NOUNS.get(name, "a list") for name in types if name != "None")

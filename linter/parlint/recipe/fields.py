@@ -25,6 +25,7 @@ EXTRA: dict[str, Field] = {
     keys.GPUS_PER_NODE: Field(("int",), Unknown("no node size is given")),
     keys.GPU: Field(("str",), Unknown("no GPU type is given")),
     keys.GPU_MEMORY: Field(("int",), Unknown("no GPU memory is given")),
+    keys.NVLINK_DOMAIN: Field(("int", "None"), None),
     keys.MODEL_ID: Field(("str", "None"), None),
     # Samples of varying length are packed into one sequence per microbatch...
     "packing.enabled": Field(("bool",), False),

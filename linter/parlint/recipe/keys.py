@@ -51,6 +51,7 @@ NODES = "nodes"
 GPUS_PER_NODE = "gpus_per_node"
 GPU = "gpu"
 GPU_MEMORY = "gpu_memory"
+NVLINK_DOMAIN = "nvlink_domain"  # only where a file states it
 MODEL_ID = "model_id"
 
 HARDWARE = (GPUS, NODES, GPUS_PER_NODE, GPU, GPU_MEMORY)

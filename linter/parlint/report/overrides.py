@@ -70,6 +70,8 @@ def _argument(name: str, data: Data) -> str:
     """A flag, or an override in Hydra's grammar."""
     if not name.startswith("-"):
         return f"{name}={shlex.quote(json.dumps(data) if _needs_quotes(data) else literal(data))}"
+    if name.startswith("--no-") and isinstance(data, bool):
+        data = not data
     if data is None or data is False:
         return f"# remove {name}"
     words = () if data is True else data if isinstance(data, tuple) else (data,)
