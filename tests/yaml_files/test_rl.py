@@ -171,3 +171,15 @@ def test_a_launch_command_overrides_the_file(tmp_path, values):
     assert values(draft.recipe(), TP, PP) == [2, 4]
     assert (draft.settings[TP].origin, draft.settings[PP].origin) == (Origin.INHERITED, Origin.WRITTEN)
     assert (draft.span, draft.editor) == (launch, None)
+
+
+@pytest.mark.parametrize(
+    ("others", "flags", "multiple"),
+    [
+        ({"nemo_rl/models/megatron/data.py": "minimum_pad_factor = 1"}, {}, 2),
+        ({"nemo_rl/models/megatron/common.py": ""}, {}, None),
+        ({}, {"bridge_version": "0.3"}, None),
+    ],
+)
+def test_older_releases_pad_packed_samples_themselves(others, flags, multiple, read, values):
+    assert values(*read(BASE, others, **flags), "packing.pad_multiple") == [multiple]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
 
 from parlint.core.findings import Finding
@@ -79,9 +79,16 @@ def check_keys(reading: Reading, release: Release, inherited: Container[str], *,
     )
     for key, node in islice(strange, MOST_REPORTED):
         finding = unknown_key(key, node.key or node.span, release)
-        if len(finding.blame) > 1 or "." not in key or key.partition(".")[0] in _CLOSED:
+        if _is_mistake(reading, key, finding.blame[1:]):
             findings.append(with_rename(finding, key, node, reading, prefix="model." if bare else ""))
     return findings
+
+
+def _is_mistake(reading: Reading, key: str, meant: Sequence[str]) -> bool:
+    section, dot, _ = key.partition(".")
+    if section in (keys.DATASET, keys.PEFT) and "recipe" in reading.config.root.entries:
+        return keys.DATA_SEQ in meant  # a script that picks the recipe also builds these from its own keys
+    return bool(meant) or not dot or section in _CLOSED
 
 
 def _dotted(key: str, node: Node) -> Finding:

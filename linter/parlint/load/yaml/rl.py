@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 
 from parlint.core.errors import Skipped
+from parlint.core.tree import ancestors
 from parlint.core.values import Data, Origin, Unknown, Value
 from parlint.load.yaml.objects import flatten
 from parlint.load.yaml.reading import Reading, implied, precision_values, same_names
@@ -148,6 +150,8 @@ def _read_model(reading: Reading, role: str) -> Draft:
     if precision := reading.value(f"{role}.precision"):
         draft.settings |= precision_values(precision)
     _set_microbatch_tokens(reading, draft, role)
+    if _pads_by_itself(reading, draft):
+        draft.settings.pop("packing.pad_multiple", None)
     if role == "teacher":
         draft.settings["validation.skip_train"] = Value(True, Origin.DERIVED)
     set_training_gpus(reading, draft)
@@ -185,6 +189,17 @@ def _set_microbatch_tokens(reading: Reading, draft: Draft, role: str) -> None:
             sizes = {f"{role}.{_KEYS[key]}" for key in (keys.SEQ, keys.MBS)}
             if section == "dynamic_batching" or not sizes <= reading.config.factors(tokens.spelling):
                 draft.settings["packing.tokens"] = tokens
+
+
+def _pads_by_itself(reading: Reading, draft: Draft) -> bool:
+    """Until March 2026, between Bridge 0.3 and 0.4, NeMo-RL worked out the padding of packed samples."""
+    tree = reading.workspace.tree
+    for folder in ancestors(reading.source.path):
+        package = os.path.join(folder, "nemo_rl", "models", "megatron")
+        if tree.is_folder(package):
+            module = os.path.join(package, "data.py")
+            return not tree.is_file(module) or b"minimum_pad_factor" not in tree.head(module)
+    return draft.release.bridge < (0, 4)
 
 
 def _override_architecture(reading: Reading, draft: Draft, role: str) -> None:
