@@ -13,12 +13,12 @@ from parlint.recipe import keys
 from parlint.recipe.dialect import bridge_dialect
 from parlint.recipe.fields import freeze
 from parlint.recipe.recipe import Recipe
-from parlint.recipe.release import bridge_release
+from parlint.recipe.release import NEWEST
 from parlint.recipe.view import View
 
 MIB = 1 << 20
 LARGE = 8 * 1024
-BLANK = Recipe(Span(""), None, bridge_dialect("benchmark"), bridge_release((0, 8), "benchmark"), {}, {})
+BLANK = Recipe(Span(""), None, bridge_dialect("benchmark"), NEWEST, {}, {})
 
 
 class Run(NamedTuple):

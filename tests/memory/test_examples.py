@@ -164,6 +164,17 @@ def test_cross_entropy(fused, kind, each):
     assert sum(term.bytes for term in stage.terms if term.group == "logits") == each * TOKENS * WORDS
 
 
+@pytest.mark.parametrize(("release", "each"), [("0.6", 6), ("0.8", 2)])
+def test_native_cross_entropy_works_in_place_in_newer_releases(release, each):
+    assert terms(bridge_version=release)["cross entropy"] == each * TOKENS * WORDS
+
+
+def test_frozen_experts_can_stay_packed():
+    lora = {**MOE, keys.PEFT: "LoRA", "peft.target_modules": ["linear_qkv"]}
+    packed = terms({**lora, "model.expert_weight_format": "nvfp4"})
+    assert packed["expert weights"] == terms(lora)["expert weights"] * 9 / 32
+
+
 def test_deferred_embedding_gradients_stop_at_the_limit():
     deferring = {keys.PP: 2, "model.defer_embedding_wgrad_compute": True, "model.wgrad_deferral_limit": 3}
     assert terms(deferring, stage=1)["deferred logit gradients"] == 3 * (2 * TOKENS * WORDS + STATE)

@@ -11,7 +11,8 @@ from parlint.recipe.view import View
 
 # Bytes for one element with its share of the scales: one per 32 in MXFP8, one per 16 in NVFP4, and
 # a float per 128 in the blockwise recipe.
-_SCALED = {"mxfp8": 1 + 1 / 32, "nvfp4": 1 / 2 + 1 / 16, "blockwise": 1 + 4 / 128}
+NVFP4 = 1 / 2 + 1 / 16
+_SCALED = {"mxfp8": 1 + 1 / 32, "nvfp4": NVFP4, "blockwise": 1 + 4 / 128}
 _BLACKWELL = (10, 0)
 
 

@@ -9,6 +9,7 @@ from parlint.memory.formats import element_bytes
 from parlint.recipe import keys
 from parlint.recipe.assumptions import embedding_rows
 from parlint.recipe.derived import derived
+from parlint.recipe.release import NEWEST
 from parlint.recipe.view import View
 
 
@@ -30,8 +31,10 @@ def loss(view: View) -> Loss:
     )
     if kind not in ("unfused", "native"):  # the kernel writes the gradient over the logits
         return Loss(kind, logits, element, element)
-    # An fp32 copy becomes the softmax. Compiled, that step takes a second copy.
-    return Loss(kind, logits, 4, (element if element < 4 else 0) + (8 if kind == "native" else 4))
+    # An fp32 copy becomes the softmax. Compiled, that step takes a second copy before Core 0.21. Where the
+    # release is only a guess, the larger figure is the one that has been measured.
+    in_place = kind == "unfused" or (view.release.core >= (0, 21) and view.release != NEWEST)
+    return Loss(kind, logits, 4, (element if element < 4 else 0) + (4 if in_place else 8))
 
 
 def deferred_microbatches(view: View, microbatches: int) -> int:

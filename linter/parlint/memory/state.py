@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from parlint.memory.formats import element_bytes, quantization
-from parlint.memory.settings import dtype_bytes, fraction, number
+from parlint.memory.formats import NVFP4, element_bytes, quantization
+from parlint.memory.settings import dtype_bytes, fraction, given, number
 from parlint.recipe import keys, sizes
 from parlint.recipe.derived import derived
 from parlint.recipe.view import View
@@ -155,7 +155,8 @@ def rates(view: View, pool: Pool) -> Rates:
     split = sharding(view, pool.expert)
     weights = weight_bytes(view, pool.quantized) / split.weights
     if not pool.trained:
-        return Rates(weights)
+        packed = pool.expert and pool.matrix and given(view, "model.expert_weight_format") == "nvfp4"
+        return Rates(NVFP4 / split.weights if packed else weights)
     gradient = gradient_bytes(view)
     copies = FP32 if gradient < FP32 and not _decoupled(view) else 0
     return Rates(
