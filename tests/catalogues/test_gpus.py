@@ -1,9 +1,9 @@
 import pytest
-from support import recipe
 
 from parlint.core.wording import GIB
 from parlint.recipe import gpus
 from parlint.recipe.view import View
+from support import recipe
 
 
 def hardware(**context):

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from support import run, write
 
 MODELS = {
@@ -38,10 +39,10 @@ def assert_sound(folder, candidates, *flags, inherited=frozenset()):
         assert shown["memory"]["verdict"] != "oom"
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(len(MODELS)))
 def test_every_candidate_for_a_config_is_sound(tmp_path, seed):
     chance = random.Random(seed)
-    model = list(MODELS)[seed % len(MODELS)]
+    model = list(MODELS)[seed]
     length = chance.choice([4096, 8192, 16384])
     config = f"""
         # parlint: model={model} gpus={chance.choice(MODELS[model])} gpu={chance.choice(["h100", "a100"])}

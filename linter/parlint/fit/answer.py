@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from parlint.api import Rule
 from parlint.core.findings import Finding
-from parlint.core.values import Undetermined, Value
+from parlint.core.values import Data, Undetermined, Value
 from parlint.fit.candidate import Candidate
 from parlint.fit.guide import StartingPoint, starting_point
-from parlint.fit.plan import current_plan
+from parlint.fit.plan import can_set, current_plan
 from parlint.fit.search import Goal, Search
 from parlint.fit.vetting import Vetting
 from parlint.memory.verdict import THIN_MARGIN
@@ -22,7 +22,12 @@ from parlint.speed.hardware import card
 _THOROUGH = Goal(effort=900, wanted=4, change_cost=0.04)
 _QUICK = Goal(effort=150, wanted=1, change_cost=0.04)
 _FRESH = Goal(effort=900, wanted=3, change_cost=0.005, fresh=True)
-MOST_NODES = 2048
+_OFFLOAD: dict[str, Data] = {
+    "optimizer.optimizer_cpu_offload": True,
+    "optimizer.optimizer_offload_fraction": 1.0,
+    "optimizer.use_precision_aware_optimizer": True,
+}
+_MOST_NODES = 2048
 _MOST_SEARCHES = 3
 _MOST_PROBES = 600
 _STEP_TOKENS = 1 << 22
@@ -38,6 +43,8 @@ class Answer(NamedTuple):
     candidates: list[Candidate]
     """The fastest first. A config that is valid and fits leads the list itself."""
     gpu_assumed: bool
+    offloaded: Candidate | None = None
+    """When nothing fits on the same GPUs, what does with the optimizer on the CPU."""
     guide: StartingPoint | None = None
     by_guide: Candidate | None = None
     """The guide's layout on the same GPUs, if it fits there."""
@@ -69,10 +76,11 @@ def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     if repaired := search.repaired():
         roomier = [] if repaired[0].spare >= THIN_MARGIN else search.run(THIN_MARGIN)
         return answer._replace(candidates=_by_speed(repaired + roomier[: _THOROUGH.wanted - 1]))
-    found = _roomiest(search) or _on_fewest(
-        _larger_counts(current.gpus, gpus.node_size(view)), lambda n: Search(view, n, vetting, _THOROUGH)
-    )
-    return answer._replace(candidates=_by_speed(found))
+    if found := _roomiest(search):
+        return answer._replace(candidates=_by_speed(found))
+    counts = _larger_counts(current.gpus, gpus.node_size(view))
+    found = _on_fewest(counts, lambda total: Search(view, total, vetting, _THOROUGH))
+    return answer._replace(candidates=_by_speed(found), offloaded=_offloaded(view, rules))
 
 
 def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
@@ -98,7 +106,14 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     guide = starting_point(view)
     by_guide = search(found[0].gpus).best_on(guide.grid, 0) if found else None
     assumed = view.recipe is not recipe
-    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, guide, by_guide)
+    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, None, guide, by_guide)
+
+
+def _offloaded(view: View, rules: Sequence[Rule]) -> Candidate | None:
+    if not all(can_set(view, key) for key in _OFFLOAD):
+        return None
+    found = suggest(view.recipe.with_values(_OFFLOAD), rules)
+    return found and Candidate(view.recipe, found.plan, {**_OFFLOAD, **found.values}, found.changes)
 
 
 def _view(recipe: Recipe) -> View:
@@ -117,7 +132,7 @@ def _roomiest(search: Search) -> list[Candidate]:
 def _larger_counts(total: int, node: int) -> Iterator[int]:
     """Powers of two within a node, then whole nodes."""
     yield from (size for power in range(node.bit_length()) if total < (size := 1 << power) < node)
-    yield from (nodes * node for nodes in range(total // node + 1, MOST_NODES + 1))
+    yield from (nodes * node for nodes in range(total // node + 1, _MOST_NODES + 1))
 
 
 def _on_fewest(counts: Iterator[int], search_on: Callable[[int], Search]) -> list[Candidate]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from parlint.core.values import Data
-from parlint.core.wording import count, series
+from parlint.core.values import Data, literal
+from parlint.core.wording import series
 from parlint.fit.plan import Plan
 from parlint.fit.splits import SPLIT_KEYS
 from parlint.memory import Verdict, allowance, estimate, judge, peak_bytes
@@ -61,7 +61,7 @@ class Candidate:
         phrases = list(self.changes.values())
         if not {"PP", "VPP"} & set(self.changes) and not SPLIT_KEYS.isdisjoint(self.values):
             phrases.append("a new layer split")
-        others = len(self.values) - (keys.GPUS in self.values)
-        return series(phrases, "and") or (
-            f"change {count(others, 'setting')}" if others else "no other change"
+        named = (
+            f"{self.base.spell(key)} {literal(data)}" for key, data in self.values.items() if key != keys.GPUS
         )
+        return series(phrases or named, "and") or "the same settings"

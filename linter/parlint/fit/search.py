@@ -17,6 +17,8 @@ from parlint.recipe.view import View
 
 _RECOMPUTE_COST = 0.25
 """Roughly what recomputing everything adds to a step. It only orders the search."""
+_MINOR = frozenset({"VPP", "SP"})
+"""Changes that mostly come along with another."""
 _LEANEST = 4
 _LARGEST_NEW_MICRO_BATCH = 4
 
@@ -106,8 +108,11 @@ class Search:
         view, own = self._view, self._own
         samples = view[keys.GBS] * grid.tp * grid.pp * grid.cp // self._total
         largest = _LARGEST_NEW_MICRO_BATCH if self._goal.fresh else own.micro_batch
-        legal = [size for size in reversed(space.divisors(samples)) if size <= largest]
-        batches = sorted(legal) if self._goal.fresh else list(dict.fromkeys([*legal[:3], 1]))
+        smaller = range(min(largest - 1, _LARGEST_NEW_MICRO_BATCH), 0, -1)
+        legal = [
+            size for size in dict.fromkeys([largest, largest // 2 or 1, *smaller]) if samples % size == 0
+        ]
+        batches = sorted(legal, reverse=not self._goal.fresh)
         needs_sp = self._goal.fresh or grid.tp != own.grid.tp or view[keys.EXPERTS]
         plain = (grid.tp > 1 and bool(own.sequence_parallel or needs_sp), own.distributed_optimizer)
         thrifty = (grid.tp > 1, own.distributed_optimizer or any(can_set(view, key) for key in DISTRIBUTED))
@@ -169,14 +174,13 @@ class Search:
         """Whether a cheaper candidate leaves nothing to learn from another."""
         if self._goal.fresh:
             return chosen.plan.grid == other.plan.grid
-        mine, theirs = (set(each.changes) - {"VPP", "SP"} or set(each.changes) for each in (chosen, other))
-        return mine <= theirs
+        return (set(chosen.changes) - _MINOR or set(chosen.changes)) <= set(other.changes)
 
     def _cost(self, plan: Plan) -> float:
         if (candidate := self._candidate(plan)) is None:
             return float("inf")
         self._timed.add(plan)
-        changes = sum(0.5 if name in ("VPP", "SP") else 1 for name in candidate.changes)
+        changes = sum(0.5 if name in _MINOR else 1 for name in candidate.changes)
         return candidate.speed.step_seconds * (1 + self._goal.change_cost) ** changes
 
     def _spare(self, plan: Plan) -> float:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import product
 from math import gcd, isqrt
 
+from parlint.core import limits
 from parlint.fit.plan import Grid, Plan, Recompute, can_set
 from parlint.fit.splits import split, units
 from parlint.memory import model_params
@@ -26,13 +27,15 @@ SMALL_BUBBLE = 0.03
 
 
 @lru_cache(maxsize=256)
-def divisors(whole: int) -> list[int]:
+def _divisors(whole: int) -> list[int]:
     low = [size for size in range(1, isqrt(whole) + 1) if whole % size == 0]
     return sorted({*low, *(whole // size for size in low)})
 
 
 def grids(view: View, own: Grid, total: int) -> list[Grid]:
     """Those that divide the GPUs, the model and the global batch."""
+    if total > limits.GPUS:
+        return []
     heads, groups, length = view[keys.HEADS], view[keys.KV_GROUPS], sizes.sequence_length(view)
     reach, experts = island_size(view), view[keys.EXPERTS]
 
@@ -40,13 +43,13 @@ def grids(view: View, own: Grid, total: int) -> list[Grid]:
         return sorted({current, *(usual if can_set(view, key) else ())})
 
     within = [
-        n for n in divisors(gcd(total, heads)) if n <= LARGEST_TP and (reach % n == 0 or total <= reach)
+        n for n in _divisors(gcd(total, heads)) if n <= LARGEST_TP and (reach % n == 0 or total <= reach)
     ]
-    sliced = [n for n in divisors(total) if length >= n * SHORTEST_CP_SLICE and n & (n - 1) == 0]
+    sliced = [n for n in _divisors(total) if length >= n * SHORTEST_CP_SLICE and n & (n - 1) == 0]
     tps = [n for n in options(keys.TP, own.tp, within) if heads % n == 0 and gcd(n, groups) in (n, groups)]
     cps = [n for n in options(keys.CP, own.cp, [1, *sliced]) if n == 1 or length % (2 * n) == 0]
-    pps = options(keys.PP, own.pp, [n for n in divisors(total) if n == 1 or 2 * n <= units(view) + 3])
-    eps = options(keys.EP, own.ep, divisors(gcd(total, experts))) if experts else [1]
+    pps = options(keys.PP, own.pp, [n for n in _divisors(total) if n == 1 or 2 * n <= units(view) + 3])
+    eps = options(keys.EP, own.ep, _divisors(gcd(total, experts))) if experts else [1]
     found = []
     for tp, cp, pp in product(tps, cps, pps):
         if total % (tp * cp * pp) or view[keys.GBS] % (total // (tp * cp * pp)):

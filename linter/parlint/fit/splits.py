@@ -103,7 +103,8 @@ def _balanced(view: View, pp: int, vpp: int) -> list[int] | None:
     total, depths = units(view), mtp_layers(view)
     table = embedding_rows(view) * view[keys.HIDDEN]
     head = (1 + depths) * table * total / max(model_params(view)[1] - 2 * table, 1) + depths
-    last = min(total // pp, max(vpp - 1, 1, round((total + head) / pp - head)))
+    fewest = vpp if pattern(view) else max(vpp - 1, 1)  # a layout may give the loss a stage of its own
+    last = min(total // pp, max(fewest, round((total + head) / pp - head)))
     ranks = [*reversed(_shares(total - last, pp - 1)), last]
     if ranks[0] < vpp:
         return None

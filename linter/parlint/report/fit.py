@@ -35,6 +35,7 @@ def fit_json(answer: Answer) -> dict[str, Any]:
         "fits_already": answer.current in answer.candidates,
         "errors": [finding.message for finding in answer.errors or answer.blockers],
         "candidates": [_candidate_json(candidate) for candidate in answer.candidates],
+        "offloaded": answer.offloaded and _candidate_json(answer.offloaded),
         "guide": guide,
     }
 
@@ -63,7 +64,7 @@ def print_fit(screen: Screen, answer: Answer) -> None:
     reference = others[0] if others and (fresh or answer.errors) else current
     for number, candidate in enumerate(others, 1):
         screen.blank()
-        title = _layout(candidate) if fresh else _capital(candidate.describe())
+        title = _layout(candidate) if fresh else candidate.describe()
         screen.wrap([(f"{number}. ", "bold")], title, "bold")
         screen.wrap(["   "], _figures(candidate, reference))
         if not fresh:
@@ -71,6 +72,12 @@ def print_fit(screen: Screen, answer: Answer) -> None:
         if number == 1 or not fresh:
             _print_overrides(screen, candidate, nodes=fresh or candidate.gpus != current.gpus)
     screen.blank()
+    if offloaded := answer.offloaded:
+        lead = f"To stay on {count(offloaded.gpus, 'GPU')}, move the optimizer to host memory"
+        screen.wrap([], lead + (f", with {offloaded.describe()}" if offloaded.changes else ""), "bold")
+        screen.wrap(["   "], _figures(offloaded, reference))
+        _print_overrides(screen, offloaded, nodes=False)
+        screen.blank()
     if answer.guide:
         tried = _figures(answer.by_guide, reference) if answer.by_guide else ""
         outcome = f"As {_layout(answer.by_guide)}: {tried}" if answer.by_guide else ""
@@ -80,7 +87,11 @@ def print_fit(screen: Screen, answer: Answer) -> None:
         screen.wrap([("NVIDIA's guide starts from ", "bold")], text, indent=3)
         screen.blank()
     if answer.gpu_assumed:
-        screen.wrap(["  "], f"No GPU is named, so this is for {card(current.verdict)}. --gpu names another.")
+        screen.wrap(
+            ["  "], f"No GPU is named, so this is for the {current.verdict.gpu}. --gpu names another."
+        )
+    elif others and current.speed.gpu_assumed:
+        screen.wrap(["  "], f"No GPU is named, so the speeds are those of the {current.speed.gpu}.")
     profile = Profile((others[0] if others else current).view.recipe)
     print_caveats(screen, [profile] if profile.memory else [])
     while screen.lines and not screen.lines[-1]:
@@ -108,7 +119,7 @@ def _print_model(screen: Screen, answer: Answer) -> None:
     size = parameters(total) + (
         f" parameters, {parameters(active)} active" if active < total else " parameters"
     )
-    screen.wrap([], f"{view[keys.MODEL_ID]}: {size}.", "bold")
+    screen.wrap([], f"{view[keys.MODEL_ID]}: {size}. Each GPU is {card(shown.verdict)}.", "bold")
     batch = f"{view[keys.GBS]:,} sequences of {sizes.sequence_length(view):,} tokens"
     screen.wrap(["  "], f"Training on {batch} a step; --set gbs=N and --set seq_length=N change that.")
     for finding in answer.blockers[:_MOST_ERRORS]:
@@ -125,8 +136,8 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
     elif not others:
         text = "Nothing was found that fits, even on more nodes. Try a shorter sequence or a larger GPU."
     elif others[0].gpus == current.gpus and (counted or not answer.guide):
-        text = f"On the same {count(current.gpus, 'GPU')}" if not answer.guide else f"On {_size(others[0])}"
-        text += ", the fastest first:"
+        where = _size(others[0]) if answer.guide else f"the same {count(current.gpus, 'GPU')}"
+        text = f"On {where}{', the fastest first' * (len(others) > 1)}:"
     else:
         failed = f"Nothing fits on {count(current.gpus, 'GPU')}. " if counted else ""
         text = f"{failed}The fewest that do: " if failed else "The fewest GPUs that hold it: "
@@ -146,7 +157,7 @@ def _print_overrides(screen: Screen, candidate: Candidate, nodes: bool) -> None:
 
 
 def _size(candidate: Candidate) -> str:
-    return f"{count(candidate.nodes, 'node')} ({count(candidate.gpus, candidate.verdict.gpu)})"
+    return f"{count(candidate.nodes, 'node')} ({count(candidate.gpus, 'GPU')})"
 
 
 def _layout(candidate: Candidate) -> str:
@@ -170,7 +181,3 @@ def _figures(candidate: Candidate, reference: Candidate) -> str:
         )
     ratio = speed.tokens_per_gpu_second / reference.speed.tokens_per_gpu_second
     return f"{text}. Throughput per GPU {percent(ratio)}{' against 1' * bool(reference.values)}."
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
