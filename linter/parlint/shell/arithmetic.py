@@ -112,7 +112,7 @@ class _Reader:
         return number
 
     def assignment(self) -> _Number:
-        with self.machine.nested():
+        with self.machine.nested:
             if self.peek().isidentifier() and self.peek(2) in ("=", "+=", "-=", "*=", "/=", "%="):
                 name, sign = self.take(), self.take().chars[:-1]
                 number = self.assignment()
@@ -148,14 +148,14 @@ class _Reader:
             if left.value == 0 if sign == "&&" else isinstance(left.value, int) and left.value:
                 return _Number(int(sign == "||"))
         else:
-            with self.machine.nested():
+            with self.machine.nested:
                 right = self.binary(level + (sign != "**"))
         return left if self.taken is False else _combine(sign, left, right)
 
     def unary(self) -> _Number:
         token = self.take()
         if token.chars in _UNARY:
-            with self.machine.nested():
+            with self.machine.nested:
                 value = self.unary().value
             return _Number(value if isinstance(value, Hole) else int(_UNARY[token.chars](value)))
         if token.chars in ("++", "--"):
@@ -182,7 +182,7 @@ class _Reader:
             item = value.items.get(str(index.value)) if value.counted else None
             value = item or name.unknown(f"that item of ${name.chars} is unknown")
         if value.integer is None and not value.blank:
-            with self.machine.nested():
+            with self.machine.nested:
                 value = calculate(value, self.machine)
         return self.number(value.strip())
 

@@ -72,7 +72,7 @@ class _Test:
         return string(word, self.machine) if self.extended else word
 
     def primary(self) -> Status:
-        with self.machine.nested():
+        with self.machine.nested:
             if len(self.words) >= 3 and self.words[-2].chars in _BINARY:
                 return self.comparison(self.operand(), self.words.pop().chars)
             if self.accept("!"):

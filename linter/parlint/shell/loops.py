@@ -13,6 +13,9 @@ from parlint.shell.text import Text
 from parlint.shell.variables import ARGUMENTS, as_array
 from parlint.shell.words import arithmetic, fields, split_at
 
+_DOUBTFUL_ROUNDS = 24
+"""A loop that may end in any round is unrolled this far, which a list of layouts stays within."""
+
 
 def nonzero(expression: Text, machine: Machine) -> Status:
     value = arithmetic(expression, machine).integer
@@ -26,8 +29,16 @@ def for_each(node: Node, script: Text, machine: Machine) -> Status:
     else:
         items = as_array(machine.variables.get(ARGUMENTS)).words
     loop = _Loop(node, script, machine)
+    name = text_of(variable or node, script)
+    polling = len(items) > _DOUBTFUL_ROUNDS and all(item.integer is not None for item in items)
     for item in items:
-        machine.assign(text_of(variable or node, script).chars, item)
+        if polling and loop.departures():
+            machine.assign(
+                name.chars, name.unknown(f"${name.chars} counts the rounds of a loop that may end")
+            )
+            loop.some_rounds()
+            break
+        machine.assign(name.chars, item)
         if item.blank:
             loop.some_rounds()
         elif not loop.round():
@@ -63,6 +74,10 @@ class _Loop:
         self.step = step
         self.since = len(machine.departures)
 
+    def departures(self) -> list[str]:
+        """The jumps by which the loop may have been left so far."""
+        return [kind for kind, _ in self.machine.departures[self.since :]]
+
     def round(self) -> bool:
         """Read the body once. False if the loop ends there."""
         machine = self.machine
@@ -93,7 +108,8 @@ class _Loop:
             before = machine.snapshot(), machine.input
             if (status := test()) is False or (status and not self.round()):
                 break
-            if status is None or len(machine.departures) > self.since:  # it may have ended
+            left = self.departures()
+            if status is None or set(left) - {"exit"} or len(left) > _DOUBTFUL_ROUNDS:
                 self.some_rounds()
                 break
             if before == (machine.variables, machine.input):  # every further round is the same

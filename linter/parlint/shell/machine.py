@@ -17,7 +17,7 @@ from parlint.shell.syntax import parse
 from parlint.shell.text import HOLE, Hole, Piece, Text, join
 from parlint.shell.variables import ARGUMENTS, Array, Variable, Variables, agreed, as_array
 
-STEPS = 300_000
+STEPS = 150_000
 _SHELL_OWNED = ("?", "$", "!", "-", "RANDOM", "SECONDS", "PIPESTATUS", "BASH_REMATCH", "PWD", "HOSTNAME")
 
 
@@ -59,6 +59,22 @@ class Jump(Exception):
         self.levels = levels
 
 
+class _Nesting:
+    """Entered once for each level of statements, expansions and calls."""
+
+    def __init__(self, span: Span) -> None:
+        self._span = span
+        self._depth = 0
+
+    def __enter__(self) -> None:
+        if self._depth >= limits.NESTING:
+            raise InputError(f"the script nests or recurses more than {limits.NESTING} deep", self._span)
+        self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+
+
 class Machine:
     def __init__(self, path: str, host: Host, execute: Callable[[Node, Text, Machine], Status]) -> None:
         self.host = host
@@ -84,23 +100,13 @@ class Machine:
         """How many unknown branches enclose the current statement."""
         self.departures: list[tuple[str, Variables]] = []
         """The kind of each jump that may or may not have been taken, and the variables at it."""
-        self._depth = 0
+        self.nested = _Nesting(self.span)
         self._trees: dict[str, Node] = {}
 
     def run(self, script: Text) -> Status:
         if script.chars not in self._trees:
             self._trees[script.chars] = parse(script, self.budget)
         return self.execute(self._trees[script.chars], script, self)
-
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        if self._depth >= limits.NESTING:
-            raise InputError(f"the script nests or recurses more than {limits.NESTING} deep", self.span)
-        self._depth += 1
-        try:
-            yield
-        finally:
-            self._depth -= 1
 
     def weigh(self, texts: Sequence[Text]) -> None:
         """Charge for copying texts, so that one which doubles cannot fill the memory."""
@@ -161,7 +167,7 @@ class Machine:
             self.output.append(text.unknown("its output depends on a condition") if self.doubts else text)
 
     def snapshot(self) -> Variables:
-        self.budget.spend(1 + len(self.variables) // 32)
+        self.budget.spend(2 + len(self.variables) // 16)
         return dict(self.variables)
 
     def merge(self, states: list[Variables]) -> None:
@@ -178,7 +184,7 @@ class Machine:
             self.variables = before
             self.variables = self.snapshot()
             try:
-                with self.nested():
+                with self.nested:
                     statuses.add(arm())
                 states.append(self.variables)
             except Jump as jump:

@@ -35,7 +35,7 @@ def read_script(source: Source, host: Host) -> Machine:
 
 def execute(node: Node, script: Text, machine: Machine) -> Status:
     machine.budget.spend(3)
-    with machine.nested():
+    with machine.nested:
         return _STATEMENTS.get(node.type, _unparsed)(node, script, machine)
 
 

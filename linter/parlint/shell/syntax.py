@@ -20,6 +20,7 @@ _HIDDEN = re.compile(
     r"|\$\(\([^()\n]{0,400}\)\)|\$\{[^{}\n]{0,400}\}|`#[^`\n]{0,400}`"
 )
 _IDLE_CONTINUATION = re.compile(r"(?<=\n)\\\n|\\(?=\n[ \t]*\n|\n?\Z)")
+_DOCUMENT = re.compile(r"""^[^#\n]*?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)(?:\\\n|.)*\n""", re.M)
 _NESTED_EXPANSIONS = 4
 _CHUNK = 512
 _EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression", "ternary_expression")
@@ -46,6 +47,7 @@ def parse(text: Text, budget: Budget) -> Node:
     chars = text.chars
     for _ in range(_NESTED_EXPANSIONS):
         chars = _HIDDEN.sub(lambda match: "x" * len(match[0]), chars)
+    chars = _without_documents(chars, budget)
     data = _IDLE_CONTINUATION.sub(lambda match: " " * len(match[0]), chars).encode() + b"\n"
     allowance = reads = 2000 + 8 * len(data) // _CHUNK + len(data) // 4
 
@@ -58,6 +60,17 @@ def parse(text: Text, budget: Budget) -> Node:
     root = Parser(_bash()).parse(read).root_node
     budget.spend(allowance - reads if reads > 0 else 1 << 60)
     return root
+
+
+def _without_documents(chars: str, budget: Budget) -> str:
+    """The text with the bodies of its here-documents hidden."""
+    parts, done = [], 0
+    while match := _DOCUMENT.search(chars, done):
+        budget.spend(1 + len(chars) // 2000)
+        end = re.compile(rf"^\t*{match[1]}$", re.M).search(chars, match.end())
+        parts += [chars[done : match.end()], re.sub(".", ".", chars[match.end() : end.start() if end else 0])]
+        done = end.start() if end else match.end()
+    return "".join(parts) + chars[done:]
 
 
 def text_of(node: Node, script: Text) -> Text:

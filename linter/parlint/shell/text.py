@@ -65,8 +65,8 @@ class Text:
     __slots__ = ("_ends", "chars", "pieces")
 
     def __init__(self, pieces: Iterable[Piece] = ()) -> None:
-        self.pieces = tuple([piece for piece in pieces if piece.chars])
-        self.chars = "".join([piece.chars for piece in self.pieces])
+        self.pieces = kept = tuple([piece for piece in pieces if piece.chars])
+        self.chars = kept[0].chars if len(kept) == 1 else "".join([piece.chars for piece in kept])
         self._ends: list[int] | None = None
 
     def __repr__(self) -> str:
@@ -79,6 +79,8 @@ class Text:
         end = len(self.chars) if end is None else min(end, len(self.chars))
         if start >= end:
             return EMPTY
+        if not start and end == len(self.chars):
+            return self
         if len(self.pieces) == 1:
             return Text((self.pieces[0].cut(start, end),))
         if self._ends is None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from parlint.shell.arithmetic import calculate
@@ -23,6 +24,7 @@ class Kind(Enum):
 Part: TypeAlias = tuple[Kind, Text]
 
 _ORDINARY = {"": re.compile(r"[^\\$`'\"]+"), '"': re.compile(r'[^\\$`"]+'), "<<": re.compile(r"[^\\$`]+")}
+_SPECIAL = re.compile(r"[\\$`'\"{]")
 _ESCAPABLE = {'"': '$`"\\', "<<": "$`\\"}
 _PARAMETER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
 _SIGNIFICANT = re.compile(r"""\\.|\$[({]|[(){}"'`]|(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)|(?<=\s)#.*""")
@@ -72,10 +74,10 @@ def expand(raw: Text, machine: Machine, quote: str = "") -> list[Part]:
             parts.append((Kind.QUOTED, raw.cut(index + 1, end - 1)))
         elif char == '"':
             end = _closing(chars, index + 1, '"') + 1
-            with machine.nested():
+            with machine.nested:
                 parts += expand(raw.cut(index + 1, end - 1), machine, '"') if end > index + 2 else [_NOTHING]
         else:
-            with machine.nested():
+            with machine.nested:
                 end, found = _dollar(raw, index, machine, quote)
             machine.weigh([text for _, text in found])
             parts += found
@@ -135,6 +137,10 @@ def fields(raws: list[Text], machine: Machine) -> list[Text]:
     """The arguments that words expand to."""
     result: list[Text] = []
     for raw in raws:
+        if not _SPECIAL.search(raw.chars):
+            machine.weigh([raw])
+            result.append(raw)
+            continue
         for word in _braces(raw, machine):
             result += _split(expand(word, machine), machine)
     return result
@@ -154,10 +160,11 @@ def _braces(raw: Text, machine: Machine) -> list[Text]:
         items = split_at(raw.cut(*match.span(4)), ",")
     head, tail = raw.cut(0, match.start()), raw.cut(match.end())
     machine.weigh([head, tail] * len(items))
-    with machine.nested():
+    with machine.nested:
         return [word for item in items for word in _braces(head + item + tail, machine)]
 
 
+@lru_cache(maxsize=8)
 def separator(ifs: str) -> str:
     """A regular expression for what ends a field."""
     spaces = re.escape("".join(char for char in ifs if char in " \t\n"))

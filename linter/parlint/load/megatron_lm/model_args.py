@@ -55,6 +55,8 @@ def _option(name: str, node: Node) -> Option | None:
         words, truth = [*map(plain, inline)], ""
     switch = name in flags() and not flags()[name].arity
     words = [] if truth == "true" else words
+    if name in flags() and flags()[name].arity not in (0, 1):
+        words = [part for word in words for part in word.words()]
     return Option(name, plain(name), words, switch and bool(words), node.span)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Mapping
 from functools import partial
 
@@ -123,15 +122,6 @@ def resolved(draft: Draft, launch: Launch) -> View:
     trial = copy.copy(draft)
     trial.settings, trial.gaps, trial.remarks = dict(draft.settings), dict(draft.gaps), []
     return View(finish(trial, launch.workspace))
-
-
-def is_benchmark(draft: Draft) -> bool:
-    return "perf_recipes" in draft.base
-
-
-def benchmark_gpus(name: str) -> int | None:
-    match = re.search(r"_(\d{1,6})gpu_", name)
-    return int(match[1]) if match else None
 
 
 def rescale_batch(draft: Draft, launch: Launch, base: View, gpus: int) -> None:

@@ -36,7 +36,7 @@ def read_named_file(launch: Launch) -> list[Draft] | None:
     overrides = [
         (one.name, one.setting(override_data(one), launch.source.path)._replace(spelling=""))
         for one in launch.overrides
-        if one.word.known
+        if one.word.known and one.name not in _LAUNCHER_GROUPS
     ]
     overrides += launch.possible_overrides()
     drafts = read_named(path, launch.span, launch.workspace, overrides)

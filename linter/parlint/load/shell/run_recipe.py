@@ -29,6 +29,8 @@ _PATHS = {
     "checkpoint.load": "--load_dir",
 }
 _PRETRAINING_DATASETS = ("mock", "megatron-indexed", "llm-pretrain", "llm-pretrain-mock")
+# Recipes that give their model a `_pipeline_model_parallel_layout_builder`.
+_BUILDS_ITS_LAYOUT = re.compile("deepseek_v[34]|kimi|moonlight|glm_45v|exaone")
 _PACKING = "dataset.offline_packing_specs"
 
 
@@ -38,11 +40,13 @@ def read_run_recipe(launch: Launch) -> list[Draft] | None:
         return None
     mode = launch.text("--mode", "--peft_scheme")
     draft = bridge.start(launch, named, {"peft_scheme": Value(mode)} if mode in ("lora", "dora") else {})
+    if draft.remarks and mode:  # the launcher passes the scheme only to recipes that take one
+        draft = bridge.start(launch, named)
     hardware.put_hardware(draft, launch)
     if launch.name in _SUBMITTERS:
         hardware.put_sizes(draft, _submitted_sizes(launch))
     base = View(draft.recipe())
-    gpus = bridge.benchmark_gpus(str(named.data)) if bridge.is_benchmark(draft) else None
+    gpus = _benchmark_gpus(str(named.data), draft, launch)
     _choose_dataset(draft, launch, base)
     given = bridge.apply_flags(draft, launch, _FLAGS)
     for key, name in _PATHS.items():
@@ -52,7 +56,7 @@ def read_run_recipe(launch: Launch) -> list[Draft] | None:
                 word.chars if word.known else Unknown(word.reason), draft.span.path
             )
     given |= bridge.apply_overrides(draft, launch)
-    _refit_pipeline(draft, launch, given)
+    _refit_pipeline(draft, launch, str(named.data), given)
     if gpus and "_bf16_" in str(named.data) and "optimizer.use_precision_aware_optimizer" not in given:
         bridge.prefer_precision_aware(draft)
     if gpus and keys.GBS not in given:
@@ -83,6 +87,18 @@ def _recipe_name(launch: Launch) -> Value | None:
     return option.setting(name.chars if name.known else Unknown(name.reason), launch.source.path)
 
 
+def _benchmark_gpus(name: str, draft: Draft, launch: Launch) -> int | None:
+    """The GPU count in the name of one of Bridge's `perf_recipes`."""
+    match = re.search(r"_([1-9]\d{0,5})gpu_", name)
+    if match is None or not draft.base.startswith(name):
+        return None
+
+    from parlint.load.python import find_recipe
+
+    found = find_recipe(name, "", launch.source.path, launch.workspace, {})
+    return int(match[1]) if found and "perf_recipes" in found.span.path else None
+
+
 def _submitted_sizes(launch: Launch) -> dict[str, Size]:
     nodes, per_node = (
         launch.option("--nodes"),
@@ -104,11 +120,11 @@ def _choose_dataset(draft: Draft, launch: Launch, base: View) -> None:
             draft.gaps[keys.DATASET] = reason
 
 
-def _refit_pipeline(draft: Draft, launch: Launch, given: Mapping[str, Value]) -> None:
+def _refit_pipeline(draft: Draft, launch: Launch, name: str, given: Mapping[str, Value]) -> None:
     """`sync_model_pipeline_layout`: after a change of PP or VPP, a split that no longer fits is redone."""
     if draft.release.bridge < (0, 6) or keys.LAYOUT in given or not given.keys() & {keys.PP, keys.VPP}:
         return
-    if any(key.startswith("model._pipeline_model_parallel_layout_builder") for key in draft.settings):
+    if _BUILDS_ITS_LAYOUT.search(name):
         bridge.derive(draft, keys.LAYOUT, Unknown("the launcher rebuilds it for the new PP", (None,)))
         return
     edges = [

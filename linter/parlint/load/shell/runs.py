@@ -35,7 +35,9 @@ _READERS: tuple[Callable[[Launch], list[Draft] | None], ...] = (
     read_named_file,
 )
 _TRAINING = re.compile(
-    r"^[^#\n]*(pretrain_\w+\.py|run_recipe\.py|--model_recipe_name|model[-_]parallel[-_]size[ =])", re.M
+    r"^[^#\n]*(pretrain_\w+\.py|run_recipe\.py|--model_recipe_name"
+    r"|(model[-_]parallel|(global|micro)[-_]batch)[-_]size[ =])",
+    re.M,
 )
 
 
@@ -109,7 +111,7 @@ def _explain_nothing(source: Source, unparsed: Sequence[Text], skipped: Skipped 
             raise InputError(
                 "the script cannot be parsed as bash from here on", text.cut(0, 1).span or Span(source.path)
             )
-    if re.search(r"^[^#\n]*\b(pretrain_\w+|run_recipe)\.py", source.text, re.M):
+    if re.search(r"^[^#\n]*\b(pretrain_(gpt|hybrid|mamba|bert|t5)|run_recipe)\.py", source.text, re.M):
         raise Skipped("its training command could not be worked out")
 
 
