@@ -32,6 +32,12 @@ def test_no_alias_hides_another_gpu():
     assert [gpus.find_gpu(name).id for name in gpus.gpu_names()] == gpus.gpu_names()
 
 
+def test_a_stated_nvlink_domain_counts_until_a_gpu_is_named():
+    stated = {"nvlink_domain": 64}
+    assert gpus.nvlink_domain(View(recipe({}).with_values(stated))) == 64
+    assert gpus.nvlink_domain(View(recipe({}, gpu="h100").with_values(stated))) == 8
+
+
 def test_a_given_memory_size_beats_the_catalogue():
     assert gpus.capacity(hardware(gpu="h100")) == pytest.approx(79.18 * GIB)
     assert gpus.capacity(hardware(gpu="h100", gpu_memory="40GiB")) == 40 * GIB

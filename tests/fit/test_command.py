@@ -46,6 +46,10 @@ def test_a_config_that_fits_is_left_alone(fit):
     assert (answer["fits_already"], [candidate["set"] for candidate in answer["candidates"]]) == (True, [{}])
 
 
+def test_a_config_that_fits_wastefully_is_pointed_to_check(fit):
+    assert "see `parlint check` for cross-node-tp" in fit("--set", "tp=16", "--gpus", 16).out
+
+
 def test_an_illegal_layout_is_repaired(fit):
     answer = fit("--set", "tp=3", "--set", "mbs=1", "--format", "json").json
     assert answer["errors"]

@@ -31,7 +31,7 @@ _MOST_NODES = 2048
 _MOST_SEARCHES = 3
 _MOST_PROBES = 600
 _STEP_TOKENS = 1 << 22
-_FEWEST_SAMPLES_PER_GPU = 4
+_FEWEST_TOKENS_PER_GPU = 1 << 14
 
 
 class Answer(NamedTuple):
@@ -43,6 +43,8 @@ class Answer(NamedTuple):
     candidates: list[Candidate]
     """The fastest first. A config that is valid and fits leads the list itself."""
     gpu_assumed: bool
+    warnings: tuple[str, ...] = ()
+    """The rules that warn about the config as it is."""
     offloaded: Candidate | None = None
     """When nothing fits on the same GPUs, what does with the optimizer on the CPU."""
     guide: StartingPoint | None = None
@@ -66,7 +68,8 @@ def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     view = _view(recipe)
     current = Candidate(view.recipe, current_plan(view), {}, {})
     vetting = Vetting(view, rules, inherit=True)
-    answer = Answer(current, vetting.errors, vetting.blockers, [], view.recipe is not recipe)
+    warnings = tuple(sorted(vetting.warnings))
+    answer = Answer(current, vetting.errors, vetting.blockers, [], view.recipe is not recipe, warnings)
     runs = current.spare >= 0 and not vetting.errors
     if answer.blockers or (runs and current.spare >= THIN_MARGIN):
         return answer._replace(candidates=[current] * runs)
@@ -90,8 +93,8 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     def blank(total: int) -> View:
         if keys.GBS in recipe.settings:
             return view
-        samples = max(_STEP_TOKENS // sizes.sequence_length(view), _FEWEST_SAMPLES_PER_GPU * total)
-        return View(view.recipe.with_values({keys.GBS: -(-samples // total) * total}), assuming=True)
+        batch = _usual_batch(total, sizes.sequence_length(view))
+        return View(view.recipe.with_values({keys.GBS: batch}), assuming=True)
 
     def search(total: int) -> Search:
         return Search(blank(total), total, vetting, _FRESH)
@@ -106,7 +109,13 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     guide = starting_point(view)
     by_guide = search(found[0].gpus).best_on(guide.grid, 0) if found else None
     assumed = view.recipe is not recipe
-    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, None, guide, by_guide)
+    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, guide=guide, by_guide=by_guide)
+
+
+def _usual_batch(total: int, length: int) -> int:
+    """A global batch of a common size in tokens, which many layouts on this many GPUs divide."""
+    samples = max(1, max(_STEP_TOKENS, _FEWEST_TOKENS_PER_GPU * total) // length)
+    return -(-samples // total) * total if samples >= total else 1 << (samples - 1).bit_length()
 
 
 def _offloaded(view: View, rules: Sequence[Rule]) -> Candidate | None:

@@ -21,7 +21,7 @@ from parlint.recipe.view import View
 
 LARGEST_TP = 8
 LARGEST_VPP = 8
-SHORTEST_CP_SLICE = 2048
+SHORTEST_CP_SLICE = 4096
 """Tokens. On fewer, attention no longer hides the ring."""
 SMALL_BUBBLE = 0.03
 

@@ -111,8 +111,13 @@ def node_size(view: View) -> int:
 
 
 def nvlink_domain(view: View) -> int:
-    """GPUs that reach each other over NVLink: 1 without it. An unnamed GPU has it throughout a node."""
+    """GPUs that reach each other over NVLink: 1 without it.
+
+    An unnamed GPU has it throughout a node, unless the config states its domain.
+    """
     named = gpu(view)
+    if named is None and (stated := _given(view, keys.NVLINK_DOMAIN)) and stated > 0:
+        return int(stated)
     if named is None or (named.nvlink and named.nvlink_domain == named.node_size):
         return node_size(view)
     return named.nvlink_domain if named.rack_scale else min(named.nvlink_domain, node_size(view))

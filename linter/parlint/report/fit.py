@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from parlint.core.wording import count, gib
+from parlint.core.wording import count, gib, series
 from parlint.diff.profile import Profile
 from parlint.fit import Answer, Candidate
+from parlint.fit.guide import StartingPoint
 from parlint.memory import estimate, model_params
 from parlint.recipe import gpus, keys, sizes
+from parlint.recipe.view import View
 from parlint.report.estimates import (
     VERDICT_STYLES,
     card,
@@ -79,12 +81,10 @@ def print_fit(screen: Screen, answer: Answer) -> None:
         _print_overrides(screen, offloaded, nodes=False)
         screen.blank()
     if answer.guide:
-        tried = _figures(answer.by_guide, reference) if answer.by_guide else ""
-        outcome = f"As {_layout(answer.by_guide)}: {tried}" if answer.by_guide else ""
-        if others and not outcome:
-            outcome = f"Its low end does not suit {count(others[0].gpus, 'GPU')}."
-        text = f"{answer.guide.advice}, for {answer.guide.subject}. {outcome}"
+        text = f"{answer.guide.advice}, for {answer.guide.subject}."
         screen.wrap([("NVIDIA's guide starts from ", "bold")], text, indent=3)
+        if others:
+            screen.wrap(["   "], _guide_outcome(answer.guide, answer.by_guide, others[0]))
         screen.blank()
     if answer.gpu_assumed:
         screen.wrap(
@@ -133,6 +133,8 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
         text = "No layout cures that. `parlint check` says what does."
     elif current in answer.candidates:
         text = "It runs as it is. These leave more room:" if others else "Nothing needs to change."
+        if answer.warnings and not others:
+            text = f"It runs as it is, but see `parlint check` for {series(answer.warnings, 'and')}."
     elif not others:
         text = "Nothing was found that fits, even on more nodes. Try a shorter sequence or a larger GPU."
     elif others[0].gpus == current.gpus and (counted or not answer.guide):
@@ -154,6 +156,15 @@ def _print_overrides(screen: Screen, candidate: Candidate, nodes: bool) -> None:
     screen.blank()
     for line in lines:
         screen.line("     ", (line, "cyan"))
+
+
+def _guide_outcome(guide: StartingPoint, by_guide: Candidate | None, best: Candidate) -> str:
+    if by_guide:
+        return f"Here that is {_layout(by_guide)}. {_figures(by_guide, best)}"
+    fewest = sizes.min_gpus(View(best.base.with_values(guide.grid.values), assuming=True))
+    if best.gpus % fewest:
+        return f"That takes a multiple of {count(fewest, 'GPU')}."
+    return "At its low end that does not fit here, or does not pass `parlint check`."
 
 
 def _size(candidate: Candidate) -> str:

@@ -72,6 +72,8 @@ def _values(shape: Shape, release: Release, provider: bool) -> dict[str, Value]:
         if (known := field(key, release))
     }
     values["architecture.model_type"] = Value(shape.model_type, Origin.INHERITED, via=shape.via)
+    if isinstance(tokens := shape.facts.get("vocab_size"), int):  # for a recipe that defers to the tokenizer
+        values["architecture.vocab_size"] = Value(tokens, Origin.INHERITED, via=shape.via)
     for name, data in model_fields(shape, release, provider).items():
         key = f"architecture.{name}" if name in EXTRAS else f"model.{name}"
         if name in EXTRAS or field(key, release):
