@@ -53,6 +53,8 @@ SNIPPETS = [
     r"""show a 2>/dev/null b; true && show c 2>&1 d""",
     r"""show $(basename /a/b.sh .sh) $(dirname /a/b) $(echo a,b | cut -d, -f2) $(expr 2 \* 3) $(echo "8/2" | bc)""",
     r"""show $(echo a/b | sed 's#a/#c/#') "$(printf '%s-%d ' a 1 b 2)" $(cd /usr/.. && pwd)""",
+    "A=1 B=2\nif true; then C=3 D=4 # c\nfi\nE=5 F=$A\n\nshow $B $D $F",
+    "show a == b\ncase x in (x) show c;; esac",
     "show a `# a comment` b",
 ]
 

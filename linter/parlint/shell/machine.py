@@ -101,12 +101,9 @@ class Machine:
         self.departures: list[tuple[str, Variables]] = []
         """The kind of each jump that may or may not have been taken, and the variables at it."""
         self.nested = _Nesting(self.span)
-        self._trees: dict[str, Node] = {}
 
     def run(self, script: Text) -> Status:
-        if script.chars not in self._trees:
-            self._trees[script.chars] = parse(script, self.budget)
-        return self.execute(self._trees[script.chars], script, self)
+        return self.execute(*parse(script, self.budget), self)
 
     def weigh(self, texts: Sequence[Text]) -> None:
         """Charge for copying texts, so that one which doubles cannot fill the memory."""

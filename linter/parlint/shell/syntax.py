@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -21,6 +22,9 @@ _HIDDEN = re.compile(
 )
 _IDLE_CONTINUATION = re.compile(r"(?<=\n)\\\n|\\(?=\n[ \t]*\n|\n?\Z)")
 _DOCUMENT = re.compile(r"""^[^#\n]*?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)(?:\\\n|.)*\n""", re.M)
+_ASSIGNED = re.compile(r"(?<=\s)[A-Za-z_]\w{0,200}\+?=")
+_LINE_END = re.compile(r"[ \t]*[#\n]")
+_REPARSES = 8
 _NESTED_EXPANSIONS = 4
 _CHUNK = 512
 _EXPRESSIONS = ("binary_expression", "unary_expression", "parenthesized_expression", "ternary_expression")
@@ -42,12 +46,33 @@ def _bash() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def parse(text: Text, budget: Budget) -> Node:
-    """The syntax tree, whose byte offsets are offsets into `text`."""
-    chars = text.chars
+def parse(script: Text, budget: Budget) -> tuple[Node, Text]:
+    """The syntax tree, and the text that its byte offsets count in."""
+    root = _tree(script.chars, budget)
+    for _ in range(_REPARSES):
+        if not (ends := list(_open_assignments(root, script.chars, budget))):
+            break
+        script = join([script.cut(start, end) for start, end in pairwise([0, *ends, len(script.chars)])], ";")
+        root = _tree(script.chars, budget)
+    return root, script
+
+
+def _open_assignments(root: Node, chars: str, budget: Budget) -> Iterator[int]:
+    """After `A=1 B=2` the grammar reads on into the next line. These are the places for a semicolon."""
+    for match in _ASSIGNED.finditer(chars):
+        budget.spend()
+        name = root.descendant_for_byte_range(match.start(), match.start() + 1)
+        node = name and name.parent
+        if not node or node.type != "variable_assignment" or not _LINE_END.match(chars, node.end_byte):
+            continue
+        if node.parent and node.parent.type in ("command", "variable_assignments", "ERROR"):
+            yield node.end_byte
+
+
+def _tree(chars: str, budget: Budget) -> Node:
     for _ in range(_NESTED_EXPANSIONS):
         chars = _HIDDEN.sub(lambda match: "x" * len(match[0]), chars)
-    chars = _without_documents(chars, budget)
+    chars = _without_documents(chars, budget).replace(" == ", " != ")  # else what follows is a regex
     data = _IDLE_CONTINUATION.sub(lambda match: " " * len(match[0]), chars).encode() + b"\n"
     allowance = reads = 2000 + 8 * len(data) // _CHUNK + len(data) // 4
 
