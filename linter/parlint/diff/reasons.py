@@ -55,8 +55,16 @@ def _by_group(view: View) -> tuple[Counter[str], bool]:
     return groups, memory.peak_stage == len(memory.stages) - 1 and memory.peak_stage > 0
 
 
+def _peaks_in_step(view: View) -> bool:
+    memory = estimate(view)
+    return memory.peak_bytes == memory.stages[memory.peak_stage].static_bytes
+
+
 def reason(old: View, new: View) -> str:
     """What the fullest stage holds more or less of: `weights and gradients ×2, activations ×1.8`."""
+    if _peaks_in_step(old) != _peaks_in_step(new):  # its terms say nothing about the other peak
+        words = "is now in" if _peaks_in_step(new) else "is no longer in"
+        return "; ".join([f"the peak {words} the optimizer step", *_sharding(old, new)])
     (before, was_last), (after, is_last) = _by_group(old), _by_group(new)
     moved = {group: abs(after[group] - before[group]) for group in before | after}
     phrases: dict[str, list[str]] = {}

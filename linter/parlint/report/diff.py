@@ -196,6 +196,8 @@ def _print_speed(screen: Screen, old: Speed, new: Speed) -> None:
             f"{estimates.byte_size(side[axis].bytes)} over {side[axis].link}" if axis in side else "none"
             for side in (before, after)
         ]
+        if texts[0].partition(" over ")[2] == texts[1].partition(" over ")[2] and texts[0] != texts[1]:
+            texts[0] = texts[0].partition(" over ")[0]
         rows.append([f"{axis} traffic", " -> ".join(dict.fromkeys(texts))])
     for name, pair in (
         ("pipeline bubble", (old.bubble, new.bubble)),

@@ -36,6 +36,8 @@ def percent(factor: float) -> str:
 
 
 def byte_size(size: float) -> str:
+    if size >= 100 * GIB:
+        return f"{size / GIB:,.0f} GiB"
     return gib(size) if size >= GIB else f"{size / (1 << 20):,.0f} MiB"
 
 
