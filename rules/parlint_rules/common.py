@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import lcm, prod
 
-from parlint.api import Context, Data, Finding, Fix, closest, keys, literal, series
+from parlint.api import Context, Data, Finding, Fix, Severity, closest, keys, literal, series
 
 FSDP = "ddp.use_megatron_fsdp"
 DISPATCHER = "model.moe_token_dispatcher_type"
@@ -143,11 +143,20 @@ def not_among(c: Context, key: str, value: object, allowed: Sequence[str]) -> Fi
     )
 
 
-def release_names(c: Context, by_release: dict[int, str]) -> list[str]:
-    """The names that this release accepts, from those that each minor release of Core added."""
-    return [
-        name for since, names in by_release.items() if not core_before(c, since) for name in names.split()
-    ]
+def unknown_modules(c: Context, key: str, names: Sequence[str], added: dict[int, str]) -> Iterator[Finding]:
+    """The entries of a list that Core does not accept. `added` has the names new in each minor release."""
+    for name in names:
+        since = next((since for since, text in added.items() if name in text.split()), None)
+        if since is None:
+            known = " ".join(text for since, text in added.items() if not core_before(c, since))
+            yield not_among(c, key, name, known.split())
+        elif core_before(c, since):  # some recipes are meant for a development build of Core
+            yield Finding(
+                f"{c.spell(key)} holds {name}, which Core 0.{c.release.core[1]} does not have",
+                blame=[key],
+                help=f"take it out, or run with Core 0.{since} or later",
+                severity=Severity.WARNING,
+            )
 
 
 def precision_key(c: Context, key: str) -> str:

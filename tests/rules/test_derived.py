@@ -3,13 +3,13 @@
 from itertools import product
 
 import pytest
-from support import recipe
 
 from parlint.core.values import Value
 from parlint.recipe import keys, topology
 from parlint.recipe.pipeline import chunks
 from parlint.recipe.view import View
 from parlint.recipe.vocabulary import vocabulary
+from support import recipe
 
 
 def view(values, **flags):

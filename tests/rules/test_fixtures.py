@@ -7,10 +7,10 @@ import re
 
 import pytest
 import tomli
-from support import FIXTURES, load, run
 
 from parlint.api import Context, Finding, Undetermined
 from parlint.engine.plugins import load_rules
+from support import FIXTURES, load, run
 
 RULES = {rule.name: rule for rule in load_rules() if rule.checks}
 

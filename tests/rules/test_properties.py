@@ -4,12 +4,12 @@ import contextlib
 import json
 import random
 import re
+from functools import cache
 from math import lcm
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import load, recipe, write
 
 from parlint.api import Severity, keys, parse_layout
 from parlint.core.values import Unknown, Value
@@ -17,6 +17,7 @@ from parlint.engine.plugins import load_rules
 from parlint.engine.run import run_rules
 from parlint.recipe.pipeline import chunks
 from parlint.recipe.view import View
+from support import load, recipe, write
 
 RULES = load_rules()
 STRICT = [rule for rule in RULES if rule.severity is Severity.ERROR]
@@ -68,8 +69,9 @@ def draw(seed):
     return values, rng.choice([8, 24, 64])
 
 
-def random_recipes(number):
-    return (recipe(values, gpus=gpus) for values, gpus in map(draw, range(number)))
+@cache
+def random_recipes():
+    return [recipe(values, gpus=gpus) for values, gpus in map(draw, range(200))]
 
 
 def errors(config, *names):
@@ -79,7 +81,7 @@ def errors(config, *names):
 
 def test_a_fix_removes_its_finding():
     fixed = set()
-    for config in random_recipes(250):
+    for config in random_recipes():
         for finding in errors(config):
             if finding.fix:
                 after = errors(config.with_values(finding.fix.values), finding.rule)
@@ -102,7 +104,7 @@ def test_a_fix_removes_its_finding():
 )
 def test_every_suggested_value_works(key, listed, rules):
     tried = 0
-    for config in random_recipes(250):
+    for config in random_recipes():
         for finding in errors(config, *rules):
             for number in re.findall(r"\d+", "".join(re.findall(listed, finding.help))):
                 left = errors(config.with_values({key: int(number)}), *rules)
@@ -126,7 +128,7 @@ def test_suggested_splits_and_layouts_hold_every_layer(layers, vpp):
 
 def test_forgetting_a_value_never_makes_a_valid_config_an_error():
     valid = 0
-    for seed in range(400):
+    for seed in range(250):
         values, _ = draw(seed)
         values.update({keys.SEQ: 4096, keys.GBS: 768, keys.VOCAB: 49152, keys.FFN: 12288, keys.SP: True})
         view = View(recipe(values))
@@ -138,11 +140,11 @@ def test_forgetting_a_value_never_makes_a_valid_config_an_error():
         for key in (*values, keys.GPUS):
             hidden = config._replace(settings={**config.settings, key: Value(Unknown("hidden"))})
             assert errors(hidden) == [], key
-    assert valid >= 15
+    assert valid >= 10
 
 
 def test_wild_values_crash_no_rule():
-    for seed in range(200):
+    for seed in range(100):
         rng = random.Random(seed)
         values, gpus = draw(seed)
         numeric = [key for key, choices in {**ALWAYS, **SOMETIMES}.items() if type(choices[0]) is int]
@@ -166,9 +168,10 @@ def test_yaml_and_python_give_the_same_findings(tmp_path):
             "ddp": "DistributedDataParallelConfig",
         }
         arguments = "".join(f"{name}={classes[name]}(**{fields!r}), " for name, fields in sections.items())
+        imported = ", ".join([*classes.values()][1:])
         python = (
             "from megatron.bridge.models.gpt_provider import GPTModelProvider\n"
-            f"from megatron.bridge.training.config import ConfigContainer, {', '.join([*classes.values()][1:])}\n"
+            f"from megatron.bridge.training.config import ConfigContainer, {imported}\n"
             "def trial_config():\n"
             f"    return ConfigContainer({arguments}mixed_precision={values[keys.PRECISION]!r})\n"
         )

@@ -1,11 +1,11 @@
 """The same config is valid in one release of Bridge and refused in another."""
 
 import pytest
-from support import recipe
 
 from parlint.api import Severity, keys
 from parlint.engine.plugins import load_rules
 from parlint.engine.run import run_rules
+from support import recipe
 
 DENSE = {
     keys.LAYERS: 8,
@@ -37,12 +37,6 @@ def errors(values, version):
         ("expert-overlap-conflict", "0.6", "0.8", {**MOE, **FULL, **NO_DROPOUT, OVERLAP: True}),
         ("expert-overlap-conflict", "0.6", "0.8", {**MOE, keys.MTP: 2, OVERLAP: True}),
         ("expert-overlap-conflict", "0.4", "0.5", {**MOE, keys.MTP: 1, OVERLAP: True}),
-        (
-            "invalid-recompute",
-            "0.5",
-            "0.8",
-            {keys.RECOMPUTE: "selective", keys.RECOMPUTE_MODULES: ["gdp_qkv"]},
-        ),
         ("optimizer-conflict", "0.8", "0.6", {"optimizer.optimizer_cpu_offload": True}),
         ("invalid-hybrid-pattern", "0.4", "0.5", {keys.PATTERN: "D-D-D-D-"}),
         ("invalid-virtual-pipeline", "0.6", "0.8", {keys.PATTERN: "M-|M*|M-|M*", keys.PP: 2, keys.VPP: 2}),
@@ -68,6 +62,17 @@ def errors(values, version):
 def test_release_decides(rule, refused_in, valid_in, values):
     assert errors(values, refused_in) == {rule}
     assert errors(values, valid_in) == set()
+
+
+def test_a_module_of_a_later_core_is_a_warning():
+    values = {**DENSE, keys.RECOMPUTE: "selective", keys.RECOMPUTE_MODULES: ["gdp_qkv"]}
+    older, newer = (
+        run_rules(recipe(values, bridge_version=v), load_rules()).findings for v in ("0.5", "0.8")
+    )
+    assert [(finding.rule, finding.severity) for finding in older] == [
+        ("invalid-recompute", Severity.WARNING)
+    ]
+    assert newer == []
 
 
 def test_a_release_without_tables_gets_the_benefit_of_the_doubt():

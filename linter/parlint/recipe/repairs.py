@@ -59,9 +59,15 @@ def _virtual_pipeline(view: View) -> Any:
 
 
 def _layers(view: View) -> Any:
-    if not (layers := view.declared(keys.LAYERS)) and (hybrid := pattern(view)):
-        return len(hybrid.layers)
-    return layers
+    """Bridge requires a given count to match a hybrid pattern. Megatron-LM takes the pattern's."""
+    layers = view.declared(keys.LAYERS)
+    if not layers:
+        hybrid = pattern(view)
+    elif has_quirk(view, Quirk.COUNTS_OWN_LAYERS) or not view.has(Trait.CONTAINER_CHECKS):
+        hybrid = view.attempt(pattern)
+    else:
+        return layers
+    return len(hybrid.layers) if hybrid else layers
 
 
 def _per_token_loss(view: View) -> bool:

@@ -6,7 +6,7 @@ numbered TP first and CP second: a CP group stays inside a node when TP × CP di
 """
 
 from parlint.api import Context, Finding, Rule, Severity, keys, sizes, topology
-from parlint_rules.advice.figures import islands, slowdown
+from parlint_rules.advice.figures import islands, must_use_network, slowdown
 from parlint_rules.common import trains
 
 rule = Rule(
@@ -20,7 +20,7 @@ rule = Rule(
 
 @rule.check
 def short_shares(c: Context) -> Finding | None:
-    if not topology.uses_network(c, "CP") or topology.uses_network(c, "TP") or not trains(c):
+    if not must_use_network(c, "CP") or topology.uses_network(c, "TP") or not trains(c):
         return None
     if (tokens := sizes.sequence_length(c) // c[keys.CP]) >= c.options["min-tokens"]:
         return None

@@ -7,8 +7,10 @@ The `flex` dispatcher sends one copy for each node, and `overlap_moe_expert_para
 Large MoE models cannot avoid EP across nodes, so this is a note.
 """
 
+from math import gcd
+
 from parlint.api import Context, Finding, Rule, Severity, keys, topology
-from parlint_rules.advice.figures import islands, rack_hint, slowdown
+from parlint_rules.advice.figures import islands, must_use_network, rack_hint, slowdown
 from parlint_rules.common import DISPATCHER, trains
 
 rule = Rule("cross-node-ep", Severity.NOTE, __doc__, upstream="MoEAlltoAllTokenDispatcher")
@@ -16,11 +18,11 @@ rule = Rule("cross-node-ep", Severity.NOTE, __doc__, upstream="MoEAlltoAllTokenD
 
 @rule.check
 def plain_dispatcher(c: Context) -> Finding | None:
-    if not topology.uses_network(c, "EP") or c[DISPATCHER] not in ("alltoall", "allgather") or not trains(c):
+    if not must_use_network(c, "EP") or c[DISPATCHER] not in ("alltoall", "allgather") or not trains(c):
         return None
     if c.get("model.overlap_moe_expert_parallel_comm"):
         return None
-    inside = topology.island_size(c) // c[keys.ETP]
+    inside = gcd(c[keys.EP], topology.island_size(c) // c[keys.ETP])
     return Finding(
         f"EP {c[keys.EP]} spans {islands(c, 'EP')} with the {c[DISPATCHER]} dispatcher",
         blame=[keys.EP, DISPATCHER, keys.ETP],

@@ -9,7 +9,7 @@ Move the excess to PP, which sends far less. With no hardware named, a node is t
 
 from math import gcd
 
-from parlint.api import Context, Data, Finding, Fix, Rule, Severity, gib, keys, topology
+from parlint.api import Context, Data, Finding, Fix, Rule, Severity, gib, gpus, keys, topology
 from parlint_rules.advice.figures import islands, peak_with, rack_hint, slowdown
 from parlint_rules.common import suits_gpus, trains
 
@@ -30,6 +30,8 @@ def stays_on_nvlink(c: Context) -> Finding | None:
         )
         if peak := peak_with(c, changes):
             way_out += f" and needs about {gib(peak)}"
+    if (rack := topology.island_size(c)) > max(tp, gpus.node_size(c)):
+        way_out += f"; or allocate {rack // tp * tp} GPUs of each rack"
     return Finding(
         f"TP {tp} spans {islands(c, 'TP')}",
         blame=[keys.TP, keys.PP, keys.GPUS_PER_NODE],

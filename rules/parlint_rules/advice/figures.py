@@ -20,6 +20,14 @@ def islands(c: Context, axis: topology.Axis) -> str:
     return f"{number} {kind} of {size} GPU{'s' * (size > 1)}"
 
 
+def must_use_network(c: Context, axis: topology.Axis) -> bool:
+    """In a rack, schedulers leave nodes out to keep groups whole, so only one that is too large counts."""
+    island = topology.island_size(c)
+    if island > gpus.node_size(c) and topology.group_span(c, axis) <= island:
+        return False
+    return topology.uses_network(c, axis)
+
+
 def rack_hint(c: Context) -> str:
     """Nodes of 4 GPUs of no named type may well share NVLink."""
     unsure = gpus.gpu(c) is None and gpus.node_size(c) == 4

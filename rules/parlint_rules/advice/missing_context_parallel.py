@@ -11,9 +11,9 @@ takes CP 2 above 8,192 tokens and CP 4 to 8 from 32,768.
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, gib, keys, sizes, topology
-from parlint_rules.advice.figures import islands, peak_with
+from parlint_rules.advice.figures import islands, must_use_network, peak_with
 from parlint_rules.common import suits_gpus, trains
-from parlint_rules.sequence.invalid_cp_communication import HIERARCHY, KIND, kinds
+from parlint_rules.sequence.invalid_cp_communication import HIERARCHY, KIND, has_usual_attention, kinds
 
 rule = Rule(
     "missing-context-parallel",
@@ -49,9 +49,9 @@ def long_sequences(c: Context) -> Finding | None:
 
 @rule.check
 def large_ring(c: Context) -> Finding | None:
-    if (cp := c[keys.CP]) < c.options["large-cp"] or not topology.uses_network(c, "CP") or not trains(c):
+    if (cp := c[keys.CP]) < c.options["large-cp"] or not must_use_network(c, "CP") or not trains(c):
         return None
-    if c.known(KIND) and "a2a+p2p" in kinds(c):
+    if (c.known(KIND) and "a2a+p2p" in kinds(c)) or c.get("model.window_size") or not has_usual_attention(c):
         return None
     inside = topology.island_size(c) // c[keys.TP]
     if inside > 1 and cp % inside == 0:

@@ -4,7 +4,8 @@ TP cuts every matrix product into smaller ones and adds collectives to every lay
 under 1B parameters and at most 4 under 10B. For an MoE model the parameters that a token passes through
 count, since EP spreads the rest. On Llama 3 70B, NVIDIA measured 28% less throughput at TP 8 than at TP 4.
 
-The note is left out where the smaller TP would not fit the GPU, and from `long-length` tokens.
+The note is left out where the smaller TP would not fit the GPU (80 GiB if none is named), and from
+`long-length` tokens.
 """
 
 from parlint.api import Context, Finding, Rule, Severity, gib, gpus, keys, memory, sizes
@@ -17,6 +18,7 @@ rule = Rule(
 
 # The largest TP that the guide uses below each number of active parameters.
 _LARGEST = ((10**9, 1), (10**10, 4))
+_USUAL_CAPACITY = 80 << 30
 
 
 @rule.check
@@ -29,7 +31,7 @@ def active_parameters(c: Context) -> Finding | None:
         return None
     if not suits_gpus(c, {keys.TP: enough}) or not (peak := peak_with(c, {keys.TP: enough})):
         return None
-    if (capacity := gpus.capacity(c)) and peak > 0.8 * capacity:
+    if peak > 0.8 * (gpus.capacity(c) or _USUAL_CAPACITY):
         return None
     return Finding(
         f"TP {tp} is more than {active / 1e9:.2g}B active parameters need",

@@ -77,6 +77,8 @@ def offload(c: Context) -> Finding | None:
 @rule.check
 def offload_with_hyper_connections(c: Context) -> Finding | None:
     connections = "model.enable_mhc_connections"
+    if c.release.core < (0, 21):
+        return None
     if (
         c[_GRAPHS] not in ("transformer_engine", "full_iteration")
         or not c[FINE_OFFLOAD]

@@ -8,7 +8,7 @@
 | MXFP8, NVFP4 | 10.0 (Blackwell) |
 
 Transformer Engine refuses FP8 and FP4 in the first forward pass. A missing bf16 is a warning, since PyTorch
-can emulate it, slowly.
+can emulate it, slowly. So is any format when only the recipe's name says which GPU it runs on.
 """
 
 from parlint.api import Context, Finding, Rule, Severity, gpus, keys
@@ -48,9 +48,10 @@ def hardware(c: Context) -> Finding | None:
         return None
     if not gpu.fp8_flops:
         other = "bf16" if has >= _FORMATS["bf16"][0] else "fp16"
+    certain = name != "bf16" and c.recipe.value(keys.GPU).span != c.recipe.span
     return Finding(
         f"{name} needs compute capability {needed[0]}.{needed[1]}, but {gpu.name} has {has[0]}.{has[1]}",
         blame=[precision_key(c, key), keys.PRECISION, keys.GPU],
         help=f"use {other} on this GPU",
-        severity=Severity.WARNING if name == "bf16" else None,
+        severity=None if certain else Severity.WARNING,
     )

@@ -8,7 +8,7 @@ least one, cannot offload what is recomputed as part of `moe`, and excludes `cpu
 from collections.abc import Iterator
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series
-from parlint_rules.common import FINE_OFFLOAD, conflict, not_among, release_names
+from parlint_rules.common import FINE_OFFLOAD, conflict, unknown_modules
 
 rule = Rule("invalid-offload", Severity.ERROR, __doc__, upstream="TransformerConfig.__post_init__")
 
@@ -20,7 +20,7 @@ _CHOSEN = "model.offload_modules"
 _MODULES = {
     0: "core_attn attn_proj expert_fc1 moe_act attn_norm mlp_norm qkv_linear",
     19: "fused_group_mlp",
-    20: "gdp_qkv shortcut_post_norm",
+    21: "gdp_qkv shortcut_post_norm",
 }
 
 
@@ -55,11 +55,10 @@ def both_kinds(c: Context) -> Finding | None:
 def modules(c: Context) -> Iterator[Finding]:
     if not c[FINE_OFFLOAD]:
         return
-    known = release_names(c, _MODULES)
     if not (chosen := c[_CHOSEN] or ()):
         message = f"{c.spell(FINE_OFFLOAD)} needs {c.spell(_CHOSEN)}, which is empty"
-        yield Finding(message, [FINE_OFFLOAD, _CHOSEN], f"choose among {series(known, 'and')}")
-    yield from (not_among(c, _CHOSEN, name, known) for name in chosen if name not in known)
+        yield Finding(message, [FINE_OFFLOAD, _CHOSEN], f"choose among {series(_MODULES[0].split(), 'and')}")
+    yield from unknown_modules(c, _CHOSEN, chosen, _MODULES)
     if "attn_proj" in chosen and "core_attn" not in chosen:
         yield Finding(
             "offloading attn_proj needs core_attn offloaded too",

@@ -18,8 +18,8 @@ from parlint_rules.common import (
     conflict,
     needs,
     not_among,
-    release_names,
     shown,
+    unknown_modules,
 )
 
 rule = Rule("invalid-recompute", Severity.ERROR, __doc__, upstream="TransformerConfig.__post_init__")
@@ -28,7 +28,7 @@ rule = Rule("invalid-recompute", Severity.ERROR, __doc__, upstream="TransformerC
 _MODULES = {
     0: "core_attn moe_act layernorm mla_up_proj mlp moe shared_experts",
     19: "gdn_norm_out",
-    20: "gdn gdp_in_proj gdp_qkv mhc shortcut_pre_mlp_layernorm residual_stream dsa_simple_routing "
+    21: "gdn gdp_in_proj gdp_qkv mhc shortcut_pre_mlp_layernorm residual_stream dsa_simple_routing "
     "dsa_indexer_k dsa_selected_scores",
 }
 
@@ -77,11 +77,7 @@ def selective_has_no_count(c: Context) -> Finding | None:
 
 @rule.check
 def known_modules(c: Context) -> Iterator[Finding]:
-    if modules := _modules(c):
-        known = release_names(c, _MODULES)
-        yield from (
-            not_among(c, keys.RECOMPUTE_MODULES, name, known) for name in modules if name not in known
-        )
+    return unknown_modules(c, keys.RECOMPUTE_MODULES, _modules(c), _MODULES)
 
 
 @rule.check

@@ -66,7 +66,7 @@ def fits_the_gpu(c: Context) -> Finding | None:
     if doubts := _doubts(c, room):
         way_out = f"this assumes {series(doubts, 'and')}; if so, {way_out}"
     elif estimate.peak_bytes < 1.05 * room:
-        way_out += f"; it is close, so also set {_EXPANDABLE}"
+        way_out = f"it is close, so set {_EXPANDABLE} first; {way_out}"
     return Finding(f"{needs}, above {gpu}", blame, way_out, label, severity=Severity.NOTE if doubts else None)
 
 

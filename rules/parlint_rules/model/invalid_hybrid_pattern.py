@@ -7,7 +7,7 @@ The symbols must be known to the release and must number `num_layers`. The stage
 they replace the first and last stage counts. Every MTP depth must read the same.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, count, keys, pattern, series
+from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, pattern, series
 from parlint_rules.common import alternatives, divisors, numbers
 
 rule = Rule(
@@ -43,12 +43,7 @@ def symbols(c: Context) -> Finding | None:
 
 @rule.check
 def layer_count(c: Context) -> Finding | None:
-    # Megatron-LM only warns, and takes the pattern's count.
-    if (
-        not c.has(Trait.CONTAINER_CHECKS)
-        or not (hybrid := pattern(c))
-        or len(hybrid.layers) == c[keys.LAYERS]
-    ):
+    if not (hybrid := pattern(c)) or len(hybrid.layers) == c[keys.LAYERS]:
         return None
     return Finding(
         f"the hybrid pattern has {len(hybrid.layers)} layers, but {c.spell(keys.LAYERS)} is {c[keys.LAYERS]}",

@@ -29,7 +29,9 @@ def known_strategy(c: Context) -> Finding | None:
 def checkpoint_format(c: Context) -> Finding | None:
     if not c.has(Trait.CONTAINER_CHECKS) or c[FSDP] == (c[_FORMAT] == "fsdp_dtensor"):
         return None
-    if not (c.get("checkpoint.load") or c["checkpoint.save"] or c["checkpoint.load"]):
+    # A path that the config computes is a path, whichever it turns out to be.
+    paths = ("checkpoint.save", "checkpoint.load")
+    if not any(key in c.recipe.settings and c.get(key, "computed") for key in paths):
         return None
     return (
         needs(c, FSDP, _FORMAT, "fsdp_dtensor")

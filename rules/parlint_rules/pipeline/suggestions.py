@@ -22,6 +22,8 @@ def end_stages(c: Context) -> dict[str, Data] | None:
     if units - middle * (pp - 2) < 2:
         middle -= 1
     ends = units - middle * (pp - 2)
+    if ends > 2 * (middle + 1) and not pattern(c):  # a layout spreads them better
+        return None
     return {keys.FIRST_STAGE: (ends - ends // 2) * unit, keys.LAST_STAGE: ends // 2 * unit}
 
 

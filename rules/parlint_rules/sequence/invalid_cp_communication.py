@@ -34,7 +34,7 @@ def kinds(c: Context) -> set[str]:
     return set(map(str, kind)) if isinstance(kind, tuple) else {kind}
 
 
-def _has_usual_attention(c: Context) -> bool:
+def has_usual_attention(c: Context) -> bool:
     """Sparse attention exchanges its keys and values by itself."""
     if str(c.get(ATTENTION_VARIANT)).startswith("ds") or set(c.get(keys.PATTERN) or "") & set("DCHW"):
         return False
@@ -47,7 +47,7 @@ def _levels(c: Context) -> list[int]:
 
 @rule.check
 def known_kind(c: Context) -> Finding | None:
-    if c[keys.CP] == 1 or not (strange := sorted(kinds(c) - set(_KINDS))) or not _has_usual_attention(c):
+    if c[keys.CP] == 1 or not (strange := sorted(kinds(c) - set(_KINDS))) or not has_usual_attention(c):
         return None
     return not_among(c, KIND, strange[0], _KINDS)
 
@@ -87,7 +87,7 @@ def heads_for_all_to_all(c: Context) -> Finding | None:
     tp, heads = c[keys.TP], c[keys.HEADS]
     groups = heads if c[MLA] else c[keys.KV_GROUPS]
     local_heads, local_groups = heads // tp, max(1, groups // tp)
-    if heads % tp or (local_heads % ranks == 0 and local_groups % ranks == 0) or not _has_usual_attention(c):
+    if heads % tp or (local_heads % ranks == 0 and local_groups % ranks == 0) or not has_usual_attention(c):
         return None
     other = "all_gather" if c.get("model.window_size") else "p2p"
     return Finding(
@@ -104,7 +104,7 @@ def sliding_window(c: Context) -> Finding | None:
         return None
     rings = kinds(c) & {"p2p", "a2a+p2p"}
     some_layers = c["model.window_attn_skip_freq"] is not None
-    if not rings or (some_layers and rings != kinds(c)) or not _has_usual_attention(c):
+    if not rings or (some_layers and rings != kinds(c)) or not has_usual_attention(c):
         return None
     return Finding(
         f"CP {c[keys.CP]} over {min(rings)} does not support the sliding window {literal(window)}",

@@ -51,7 +51,7 @@ _SWITCHED: tuple[tuple[str, str, tuple[Data, ...]], ...] = (
     (FLEX_BACKEND, DISPATCHER, ("flex",)),
 )
 # Values that say nothing: the defaults, which a saved config spells out.
-_IDLE = (("core_attn",), "no_shard")
+_IDLE = (("core_attn",), "no_shard", "deepep")
 
 
 def _overwritten(c: Context, key: str) -> bool:
@@ -67,8 +67,8 @@ def under_mixed_precision(c: Context) -> Iterator[Finding]:
     for key in _PRECISION_KEYS:
         if _overwritten(c, key) and c.declared(key) is not None:
             name = key.partition(".")[2]
-            why = f"mixed_precision overwrites it with {literal(c[key])}"
-            yield _lost(c, key, why, keys.PRECISION, f"set mixed_precision.{name}, or choose another preset")
+            why = f"{c.spell(keys.PRECISION)} overwrites it with {literal(c[key])}"
+            yield _lost(c, key, why, keys.PRECISION, f"set {name} there, or choose another preset")
 
 
 @rule.check
@@ -99,15 +99,14 @@ def off_in_one_section(c: Context) -> Iterator[Finding]:
 
 
 @rule.check
-def without_tensor_parallelism(c: Context) -> Iterator[Finding]:
+def without_tp_or_sp(c: Context) -> Iterator[Finding]:
     if _overwritten(c, keys.SP) and not c[keys.SP]:
         yield _lost(
             c, keys.SP, "TP is 1", keys.TP, "SP splits sequences over the TP ranks; CP does so without TP"
         )
     key = "comm_overlap.tp_comm_overlap"
-    if c.writes(key) and c.get(key) and c.get("model.tp_comm_overlap") is False:
-        lacking, why = (keys.TP, "TP is 1") if c[keys.TP] == 1 else (keys.SP, "SP is off")
-        yield _lost(c, key, why, lacking, "overlapping TP's communication needs TP above 1 and SP")
+    if c.writes(key) and c.get(key) and c[keys.TP] > 1 and not c["model.tp_comm_overlap"]:
+        yield _lost(c, key, "SP is off", keys.SP, change(c, keys.SP, True))
 
 
 @rule.check
@@ -122,7 +121,7 @@ def replaced_settings(c: Context) -> Iterator[Finding]:
     if c.release.core >= (0, 18) and c.writes(key) and c[key]:
         yield _lost(c, key, "Core ignores it from 0.18", keys.GBS, "use train.step_batch_size_schedule")
     key = "model.should_pad_vocab"
-    if c.writes(key) and c[key] and not vocabulary.is_padded(c):
+    if c.writes(key) and c[key] and not vocabulary.is_padded(c) and c[keys.VOCAB] % c[keys.TP]:
         why = f"Bridge does not pad a given {c.spell(keys.VOCAB)}"
         yield _lost(c, key, why, keys.VOCAB, f"unset {c.spell(keys.VOCAB)}, or give a padded size")
 
@@ -131,6 +130,8 @@ def replaced_settings(c: Context) -> Iterator[Finding]:
 def behind_a_switch(c: Context) -> Iterator[Finding]:
     for key, switch, enabling in _SWITCHED:
         if not c.writes(key) or not c.known(switch) or c[switch] in enabling:
+            continue
+        if switch == FSDP and c.writes(FSDP):  # recipes keep a strategy ready beside the switch
             continue
         if (value := c.recipe.value(key)).known and value.data and value.data not in _IDLE:
             state = "off" if c[switch] is False else "not set" if c[switch] is None else literal(c[switch])

@@ -42,11 +42,13 @@ def evaluation_batch(c: Context) -> Finding | None:
     if not c.has(Trait.CONTAINER_CHECKS) or c.release.bridge < (0, 5):
         return None
     own = any(c.recipe.value(key).known and c.declared(key) for key in (_EVAL_BATCH, _EVAL_MICRO))
-    if not own and (not c.get(_ROUND_DOWN) or training_batch(c)):
+    if not own and not c.get(_ROUND_DOWN):
         return None
     if c.get("dist.eval_context_parallel_size"):
         return None
     micro, replicas = c[_EVAL_MICRO], _replicas(c)
+    if (c[_EVAL_BATCH], micro) == (c.get(keys.GBS), c.get(keys.MBS)) and training_batch(c):
+        return None
     if micro < 1 or c[_EVAL_BATCH] % (micro * replicas) == 0:
         return None
     return _finding(c, "evaluation batch", _EVAL_BATCH, _EVAL_MICRO, micro, replicas)
