@@ -7,7 +7,9 @@ import pytest
 from parlint.core.errors import InputError, Skipped
 from parlint.core.findings import Severity
 from parlint.core.values import Origin
+from parlint.recipe.fields import bridge_fields
 from parlint.recipe.keys import CP, EP, GBS, GPUS, LAYERS, MBS, MODEL_ID, PEFT, PP, SEQ, SP, TP
+from parlint.recipe.release import NEWEST
 from support import load, run, write
 
 WHOLE = """\
@@ -279,3 +281,19 @@ def test_damaged_files_are_read_or_refused_and_never_crash(read):
         except (InputError, Skipped) as refusal:
             outcomes.add(type(refusal))
     assert outcomes >= {"bridge-yaml", "nemo-rl", "nemo1", InputError}
+
+
+def test_a_saved_model_alone_may_hold_any_releases_fields(read, values):
+    fields = [key for key in bridge_fields(NEWEST) if key.startswith(("model.m", "model.f", "model.u"))]
+    lines = "".join(f"  {key.partition('.')[2]}: null\n" for key in fields)
+    text = (
+        WHOLE.partition("train")[0] + "  _target_: megatron.bridge.models.GPTModelProvider\n  gone_since: 1\n"
+    )
+    assert [remark.rule for remark in read(text)[0].remarks] == ["unknown-key"]
+    [config] = read(text + lines)
+    assert (values(config, LAYERS, PP), config.remarks) == ([8, 1], ())
+
+
+def test_a_saved_datasets_length_is_what_ran(read, values):
+    text = "_target_: a.ConfigContainer\nmodel: {seq_length: 131072}\ndataset: {sequence_length: 1024}"
+    assert values(*read(text), SEQ, "dataset.seq_length") == [1024, 1024]

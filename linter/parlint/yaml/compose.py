@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events
@@ -17,7 +18,7 @@ from parlint.core.values import Unknown
 from parlint.yaml.nodes import Content, Document, Duplicate, Node
 from parlint.yaml.scalars import plain_scalar
 
-NODES = 30_000
+NODES = 20_000
 """Keys and values in one file, with its aliases expanded."""
 
 _TAG = "tag:yaml.org,2002:"
@@ -26,6 +27,7 @@ _TOO_DEEP = f"it nests more than {limits.NESTING} levels deep"
 _BRACKET_RUN = re.compile(rf"[\[{{]{{{4 * limits.NESTING}}}")
 
 
+@lru_cache(maxsize=1)  # a file is recognised by one reader and may be read by another
 def compose(source: Source) -> Document:
     """The one document in a file. Raises InputError for what OmegaConf could not load."""
     if run := _BRACKET_RUN.search(source.text):

@@ -56,7 +56,9 @@ class Config:
     def entries(self, key: str) -> dict[str, Node]:
         """The children of the mapping at a key, or of the one that it refers to."""
         place = self._find(key)
-        return self._children(place) if place else {}
+        children = self._children(place) if place else {}
+        self._budget.spend(len(children))
+        return children
 
     def factors(self, key: str) -> frozenset[str]:
         """The keys that were multiplied to give the value at a key."""

@@ -10,7 +10,7 @@ from parlint.load.bases import start_from_base
 from parlint.load.overrides import assign, canonical
 from parlint.load.yaml.bridge_keys import bare_key, check_keys
 from parlint.load.yaml.objects import MAPPING, flatten, target
-from parlint.load.yaml.reading import Reading
+from parlint.load.yaml.reading import Reading, implied
 from parlint.recipe import keys
 from parlint.recipe.dialect import bridge_dialect
 from parlint.recipe.fields import bridge_fields
@@ -21,6 +21,7 @@ from parlint.yaml.nodes import Node
 DIALECT = bridge_dialect("bridge-yaml")
 
 _SHAPE = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
+_MOST_WRITTEN_BY_HAND = 100
 _REQUIRED = (keys.MODEL, "train", "optimizer", "ddp", "scheduler")
 # Keys under `recipe:` that the training script takes for itself.
 _NOT_ARGUMENTS = ("name", "step_func", "dataset")
@@ -46,7 +47,9 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
         draft.gaps.setdefault("", "the file overrides a recipe that it does not name")
         draft.wants_architecture = True
     _set_cluster(reading, draft)
-    if not target(reading.config, ""):  # a saved config holds the fields of whichever release wrote it
+    if _is_saved(reading):  # it holds the fields of whichever release wrote it
+        _read_saved_length(draft)
+    else:
         draft.remarks += check_keys(reading, draft.release, inherited.settings, bare=bare)
 
     def spell(key: str) -> str | None:
@@ -80,7 +83,7 @@ def _assign_all(
             continue
         if node.content == "???" and keeps_missing:
             continue
-        if reading.config.entries(name) or data is MAPPING:
+        if data is MAPPING or (isinstance(node.content, dict | str) and reading.config.entries(name)):
             data = _as_object(draft, key, data)
             if data is None:
                 continue
@@ -128,6 +131,22 @@ def _as_object(draft: Draft, key: str, name: Data | Unknown) -> Data | Unknown:
         if key == keys.MODEL and present:
             draft.gaps[key] = f"the defaults of {name} are unknown"
     return name
+
+
+def _is_saved(reading: Reading) -> bool:
+    """A checkpoint converted from Hugging Face saves the model alone, with every field."""
+    config = reading.config
+    fields = len(config.entries("model")) + len(config.entries("model.transformer"))
+    return bool(target(config, "") or (target(config, "model") and fields > _MOST_WRITTEN_BY_HAND))
+
+
+def _read_saved_length(draft: Draft) -> None:
+    """A saved dataset may have Core's name for its length. It is what ran, whatever the model allows."""
+    length = draft.settings.pop("dataset.sequence_length", None)
+    if length and isinstance(length.data, int) and keys.DATA_SEQ not in draft.settings:
+        draft.settings[keys.DATA_SEQ] = length._replace(spelling="dataset.sequence_length")
+        if draft.settings.get(keys.SEQ, length).data != length.data:
+            draft.settings[keys.SEQ] = implied(length, length.data)
 
 
 def _model_id(reading: Reading, draft: Draft) -> Value | None:

@@ -33,25 +33,35 @@ def bare_key(name: str) -> str:
     return _BATCH.get(name) or f"model.{name}"
 
 
-def is_bridge(root: Node, *, has_base: bool) -> bool:
+def is_bridge(reading: Reading, *, has_base: bool) -> bool:
     """Whether the sections and their keys are mostly Bridge's, and something sets them apart as such."""
-    fields = bridge_fields(NEWEST)
+    fields, root = bridge_fields(NEWEST), reading.config.root
     sections = {name: node for name, node in root.entries.items() if name in fields}
     names = [f"{section}.{name}" for section, node in sections.items() for name in node.entries]
-    names += [f"model.{name}" for name in (root.find("model.transformer") or Node(None, root.span)).entries]
+    names += [f"model.{name}" for name in reading.config.entries("model.transformer")]
     names += [name for name in root.entries if "." in name and name in fields]
     if any(isinstance(node.content, str) and _MEGATRON.search(node.content) for node in sections.values()):
         return True  # a section whose only key lacks the space after its colon
+    strange = _count_strange(names)
     if has_base:
-        return any(name in fields for name in names) or "mixed_precision" in sections or _telling(names)
-    others = [name for name, node in root.entries.items() if name not in fields and node.entries]
-    lengths = {keys.SEQ, keys.DATA_SEQ}.intersection(names) and all(name in fields for name in names)
-    return len(others) <= len(sections) + 1 and bool(_telling(names) or lengths) and _mostly_known(names, 0.6)
+        return strange < len(names) or keys.PRECISION in sections
+    if not _telling(names):
+        return not strange and not {keys.SEQ, keys.DATA_SEQ}.isdisjoint(names) and _has_few_others(reading)
+    return strange <= (max(0.4 * len(names), 1) if _has_few_others(reading) else 0.1 * len(names))
+
+
+def _has_few_others(reading: Reading) -> bool:
+    fields = bridge_fields(NEWEST)
+    sections = {name: node for name, node in reading.config.root.entries.items() if node.entries}
+    others = [
+        name for name, node in sections.items() if name not in fields and not reading.is_variable(name, node)
+    ]
+    return len(others) <= sum(name in fields for name in sections) + 1
 
 
 def is_model_block(root: Node) -> bool:
     names = [bare_key(name) for name in root.entries if not name.startswith("_")]
-    return _telling(names) and _mostly_known(names, 0.8)
+    return _telling(names) and _count_strange(names) <= max(0.2 * len(names), 1)
 
 
 def _telling(names: list[str]) -> bool:
@@ -59,10 +69,10 @@ def _telling(names: list[str]) -> bool:
     return leaves >= _SHAPE or any(map(_MEGATRON.search, leaves))
 
 
-def _mostly_known(names: list[str], share: float) -> bool:
+def _count_strange(names: list[str]) -> int:
     fields = bridge_fields(NEWEST)
-    strange = [name for name in names if name not in fields and not _MEGATRON.search(name.partition(".")[2])]
-    return len(strange) <= max((1 - share) * len(names), 1 if len(names) > 1 else 0)
+    leaves = (name.partition(".")[2] for name in names if name not in fields)
+    return sum(not leaf.startswith("_") and not _MEGATRON.search(leaf) for leaf in leaves)
 
 
 def check_keys(reading: Reading, release: Release, inherited: Container[str], *, bare: bool) -> list[Finding]:

@@ -94,7 +94,7 @@ def _drafts(reading: Reading, base: Draft | None) -> list[Draft]:
     if (
         target(reading.config, "").endswith(".ConfigContainer")
         or target(reading.config, "recipe").startswith("megatron.bridge.")
-        or is_bridge(root, has_base=base is not None or _is_given_base(reading))
+        or is_bridge(reading, has_base=base is not None or _is_given_base(reading))
     ):
         return [read_bridge(reading, base, bare=False)]
     if is_model_block(root):

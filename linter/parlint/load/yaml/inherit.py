@@ -66,14 +66,21 @@ def _inherit(document: Document, parents: Parents, chain: tuple[str, ...]) -> Fa
             family.missing.append(parent_not_found(item.content, item))
             continue
         parent = _inherit(parents.open(path, item, chain), parents, (*chain, path))
-        root = merge(root, parent.root)
+        root = _merge_over(root, parent.root)
         family.parents.append(path)
         family.missing.extend(parent.missing)
         family.duplicates.extend(parent.duplicates)
-    replaced = [name for name, node in own.entries.items() if _overrides(node)]
-    sections = {name: own.entries[name].without("_override_") for name in replaced}
-    own = own._replace(content=own.entries | sections).without("defaults")
-    return family._replace(root=merge(root.without(*replaced), own))
+    return family._replace(root=_merge_over(root, own.without("defaults")) if default_items(own) else own)
+
+
+def _merge_over(base: Node, over: Node) -> Node:
+    """A top-level section with `_override_: true` replaces the one beneath it."""
+    replacing = {
+        name: section.without("_override_")
+        for name, section in over.entries.items()
+        if (flag := section.find("_override_")) and flag.content is True
+    }
+    return merge(base.without(*replacing), over._replace(content=over.entries | replacing))
 
 
 def parent_not_found(name: str, node: Node) -> Finding:
@@ -83,11 +90,6 @@ def parent_not_found(name: str, node: Node) -> Finding:
         span=node.span,
         rule="missing-base",
     )
-
-
-def _overrides(section: Node) -> bool:
-    flag = section.entries.get("_override_")
-    return flag is not None and flag.content is True
 
 
 def _locate(name: str, child: str, workspace: Workspace) -> str | None:

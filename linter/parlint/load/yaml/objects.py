@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from parlint.core import limits
 from parlint.core.errors import InputError
 from parlint.core.values import Data, Unknown
 from parlint.yaml.config import Config
-from parlint.yaml.nodes import Node
+from parlint.yaml.nodes import Content, Node, Scalar
 
 MAPPING = Unknown("it holds a mapping")
 """Stands for a mapping that names no class."""
@@ -30,8 +31,17 @@ def flatten(config: Config, key: str = "") -> Iterator[tuple[str, Node, Data | U
         path = f"{key}.{name}" if key else name
         if path.count(".") > limits.NESTING:
             raise InputError(f"{name} is an interpolation of a mapping that holds it", node.span)
-        yield path, node, value_at(config, path, node)
-        yield from flatten(config, path)
+        if _is_literal(node.content):
+            yield path, node, node.content
+        else:
+            yield path, node, value_at(config, path, node)
+            yield from flatten(config, path)
+
+
+def _is_literal(content: Content) -> TypeGuard[Scalar]:
+    if isinstance(content, str):
+        return "${" not in content and content != "???"
+    return content is None or isinstance(content, int | float)
 
 
 def value_at(config: Config, key: str, node: Node) -> Data | Unknown:

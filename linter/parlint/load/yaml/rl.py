@@ -18,7 +18,14 @@ from parlint.recipe.recipe import Draft
 from parlint.yaml.nodes import Node
 
 _ROLES = ("policy", "value", "teacher")
-_ALGORITHMS = frozenset({"grpo", "sft", "dpo", "ppo", "rm", "distillation", "loss_fn"})
+# Enough to know a file by, when its parent is not there to say more.
+_TELLING = (
+    "grpo",
+    "policy.model_name",
+    "policy.generation",
+    "policy.train_global_batch_size",
+    "cluster.num_nodes",
+)
 
 # Each setting's key under the model's own section.
 _KEYS = {
@@ -96,7 +103,7 @@ def is_rl(root: Node, *, orphan: bool) -> bool:
     policy = root.find("policy")
     if policy and not {"megatron_cfg", "dtensor_cfg"}.isdisjoint(policy.entries):
         return True
-    return orphan and (policy is not None or not _ALGORITHMS.isdisjoint(root.entries))
+    return orphan and any(map(root.find, _TELLING))
 
 
 def read_rl(reading: Reading) -> list[Draft]:
