@@ -74,6 +74,11 @@ def test_finding_nothing_exits_1(fit):
     assert (result.code, "Nothing was found that fits" in result.out) == (1, True)
 
 
+def test_the_rule_that_bars_every_layout_is_named():
+    result = run("fit", "--model", "Llama-3.1-405B", "--set", "gbs=2", "--set", "seq_length=2048")
+    assert (result.code, "as with pipeline-bubble" in result.out) == (1, True)
+
+
 def test_an_error_that_no_layout_cures_is_named(fit):
     result = fit("--set", "mixed_precision=bf16_with_mxfp8_mixed")
     assert (result.code, "MXFP8 needs" in result.out, "No layout cures" in result.out) == (1, True, True)

@@ -45,6 +45,8 @@ class Answer(NamedTuple):
     gpu_assumed: bool
     warnings: tuple[str, ...] = ()
     """The rules that warn about the config as it is."""
+    objection: Finding | None = None
+    """Why `check` bars a layout that would fit."""
     offloaded: Candidate | None = None
     """When nothing fits on the same GPUs, what does with the optimizer on the CPU."""
     guide: StartingPoint | None = None
@@ -83,7 +85,8 @@ def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
         return answer._replace(candidates=_by_speed(found))
     counts = _larger_counts(current.gpus, gpus.node_size(view))
     found = _on_fewest(counts, lambda total: Search(view, total, vetting, _THOROUGH))
-    return answer._replace(candidates=_by_speed(found), offloaded=_offloaded(view, rules))
+    offloaded = _offloaded(view, rules)
+    return answer._replace(candidates=_by_speed(found), objection=vetting.objection, offloaded=offloaded)
 
 
 def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
@@ -109,7 +112,16 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     guide = starting_point(view)
     by_guide = search(found[0].gpus).best_on(guide.grid, 0) if found else None
     assumed = view.recipe is not recipe
-    return Answer(current, [], vetting.blockers, _by_speed(found), assumed, guide=guide, by_guide=by_guide)
+    return Answer(
+        current,
+        [],
+        vetting.blockers,
+        _by_speed(found),
+        assumed,
+        objection=vetting.objection,
+        guide=guide,
+        by_guide=by_guide,
+    )
 
 
 def _usual_batch(total: int, length: int) -> int:

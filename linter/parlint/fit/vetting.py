@@ -31,6 +31,8 @@ class Vetting:
         self._rules = [rule for rule in rules if rule.name != _MEMORY_RULE]
         self._refused: list[dict[str, object]] = []
         self.runs = 0
+        self.objection: Finding | None = None
+        """What first barred a candidate."""
         outcome = run_rules(view.recipe, self._rules)
         found = list(zip(outcome.findings, outcome.reads, strict=True))
         self._errors = [(f, reads) for f, reads in found if f.severity is Severity.ERROR]
@@ -72,6 +74,7 @@ class Vetting:
                 if repair := self._repair(finding, dict(candidate.values)):
                     values, read = {**values, **repair}, read | reads
                 else:  # any candidate that agrees on what this check read fails it too
+                    self.objection = self.objection or finding
                     self._refused.append({key: given.get(key, self) for key in read | reads})
                     return None
             candidate = Candidate(candidate.base, candidate.plan, values, candidate.changes)

@@ -135,6 +135,8 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
         text = "It runs as it is. These leave more room:" if others else "Nothing needs to change."
         if answer.warnings and not others:
             text = f"It runs as it is, but see `parlint check` for {series(answer.warnings, 'and')}."
+    elif not others and (finding := answer.objection):
+        text = f"The layouts found to fit fail `parlint check`, as with {finding.rule}: {finding.message}."
     elif not others:
         text = "Nothing was found that fits, even on more nodes. Try a shorter sequence or a larger GPU."
     elif others[0].gpus == current.gpus and (counted or not answer.guide):
