@@ -102,7 +102,8 @@ def _apply_model(draft: Draft, layers: list[Layer], workspace: Workspace) -> Non
     from parlint.load.architecture import ARCHITECTURE_KEYS, SHAPE_KEYS, find_architecture
 
     # Front ends that build on Bridge without its recipes take the model from `to_megatron_provider()`.
-    provider = Trait.CONTAINER_CHECKS not in draft.dialect.traits or "architecture.provider" in draft.settings
+    bridge = Trait.CONTAINER_CHECKS in draft.dialect.traits
+    provider = not bridge or "architecture.provider" in draft.settings
     try:
         found = find_architecture(str(model.data), layer.folder, workspace, draft.release, provider=provider)
     except InputError as error:
@@ -115,8 +116,10 @@ def _apply_model(draft: Draft, layers: list[Layer], workspace: Workspace) -> Non
         return
     gap = draft.gaps.get(keys.MODEL, draft.gaps.get(""))
     for key, value in found.values.items():
-        if gap is None or key in SHAPE_KEYS or not key.startswith("model."):
+        if key == keys.SEQ and (gap or not bridge):  # the model's longest context is not the run's length
+            draft.settings.setdefault(key, Value(Unknown(gap or "it is not set"), Origin.DEFAULT))
+        elif gap is None or key in SHAPE_KEYS or not key.startswith("model."):
             draft.settings.setdefault(key, value)
-        elif key != keys.SEQ and not isinstance(value.data, Unknown):
+        elif not isinstance(value.data, Unknown):
             # An unknown base may have changed what is not architecture.
             draft.settings.setdefault(key, Value(Unknown(gap, (value.data,)), Origin.DEFAULT))

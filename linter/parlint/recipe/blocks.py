@@ -51,7 +51,7 @@ _SYMBOLS = {
 def blocks(view: View) -> tuple[Block, ...]:
     """The decoder's layers in order. A per-layer list of the wrong length is cut or repeated."""
     if hybrid := pattern(view):
-        return _from_symbols(hybrid.layers, _attention(view))
+        return _from_symbols(hybrid.layers, _star(view))
     if (layers := view[keys.LAYERS]) > limits.LAYERS:
         raise Undetermined(keys.LAYERS, f"it is above {limits.LAYERS:,}")
     linear = view["model.linear_attention_freq"] if view[_VARIANT] else None
@@ -63,7 +63,7 @@ def blocks(view: View) -> tuple[Block, ...]:
 def mtp_blocks(view: View) -> tuple[Block, ...]:
     """The layers of one depth of multi-token prediction. Empty without it."""
     if hybrid := pattern(view):
-        return _from_symbols(hybrid.mtp[0], _attention(view)) if hybrid.mtp else ()
+        return _from_symbols(hybrid.mtp[0], _star(view)) if hybrid.mtp else ()
     return blocks(view)[-1:] if view[keys.MTP] else ()
 
 
@@ -73,9 +73,15 @@ def _attention(view: View) -> Part:
     return Part.MLA if latent else Part.ATTENTION
 
 
+def _star(view: View) -> Block:
+    """What `*` stands for in a pattern. Muse Glimmer's own stack makes it a whole layer."""
+    whole = view.recipe.value("architecture.model_type").data == "muse_glimmer"
+    return Block(_attention(view), Part.MLP if whole else None)
+
+
 @lru_cache(maxsize=64)
-def _from_symbols(symbols: str, attention: Part) -> tuple[Block, ...]:
-    known = {**_SYMBOLS, "*": Block(attention, None)}
+def _from_symbols(symbols: str, star: Block) -> tuple[Block, ...]:
+    known = {**_SYMBOLS, "*": star}
     if not 0 < len(symbols) <= limits.LAYERS:
         raise Undetermined(keys.PATTERN, f"it has {len(symbols):,} layers")
     if strange := sorted(set(symbols) - set(known)):

@@ -84,8 +84,11 @@ class Screen:
             text, style = (last, "") if isinstance(last, str) else last
             lead = cells[:-2]
             start = len(_plain(lead))
-            if align[len(row) - 1 :] == ">" or start + len(text) <= self.width:
+            if start + len(text) <= self.width or (start <= self.width and align[len(row) - 1 :] == ">"):
                 self.line(*cells)
+            elif start > self.width:  # no room for columns
+                rest = "  ".join(_plain([cell]) for cell in row[1:])
+                self.wrap([" " * indent, row[0], " "], rest, indent=indent + 4)
             elif self.width - start >= 24:
                 self.wrap(lead, text, style, start)
             else:
@@ -122,7 +125,7 @@ def _fold(text: str, first: int, later: int) -> list[str]:
     """Break between words only, so that a key or a path can still be copied."""
     lines, room = [""], first
     for word in text.split(" "):
-        if lines[-1] and len(lines[-1]) + 1 + len(word) > room:
+        if (lines[-1] or len(word) <= later) and len(lines[-1]) + bool(lines[-1]) + len(word) > room:
             lines.append(word)
             room = later
         else:

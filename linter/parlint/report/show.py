@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import groupby
 
 from parlint.core.paths import shown
-from parlint.core.values import Origin, Unknown, literal
+from parlint.core.values import Origin, Unknown, Value, literal
 from parlint.core.wording import GIB, count, gib
 from parlint.diff.profile import Profile
 from parlint.memory import Estimate, model_params
@@ -15,6 +15,8 @@ from parlint.report import estimates
 from parlint.report.screen import Part, Screen
 from parlint.report.show_json import listed_settings
 from parlint.speed import Speed
+
+_LONGEST_SOURCE = 24  # a longer one that is not a line goes into a footnote
 
 
 def config_lines(profile: Profile, revision: str, everything: bool) -> list[list[tuple[str, str]]]:
@@ -95,22 +97,25 @@ def _print_layout(screen: Screen, profile: Profile) -> None:
     screen.table(rows)
 
 
+def _is_main(key: str, value: Value, profile: Profile) -> bool:
+    """Whether a setting is listed without `--all`."""
+    if key in keys.MAIN or key in keys.CONTEXT:
+        unset = value.data is None or value.data is False
+        return key in keys.LABELS or value.origin is Origin.WRITTEN or not unset
+    # A recipe function writes dozens of settings, an override file only those that its owner cares about.
+    chosen = value.via == "--set" or (not profile.recipe.name and key in profile.view.reads)
+    return chosen and value.origin is Origin.WRITTEN
+
+
 def _print_settings(screen: Screen, profile: Profile, revision: str, everything: bool) -> None:
     recipe, view = profile.recipe, View(profile.recipe)
     settings = {key: recipe.value(key) for key in keys.CONTEXT if key in recipe.settings}
     settings.update(listed_settings(recipe))
     rows: list[list[Part]] = []
     unknown: dict[str, list[str]] = {}
+    footnotes: dict[str, str] = {}
     for key, value in settings.items():
-        main = key in keys.MAIN or key in keys.CONTEXT
-        telling = key in keys.LABELS or value.data not in (None, False) if value.known else True
-        own = value.origin is Origin.WRITTEN and (value.via == "--set" or key in profile.view.reads)
-        if not (
-            everything
-            or (main and telling)
-            or (own and not recipe.name and key not in keys.MAIN)
-            or (main and own)
-        ):
+        if not (everything or _is_main(key, value, profile)):
             continue
         if isinstance(value.data, Unknown):
             unknown.setdefault(value.data.reason, []).append(keys.LABELS.get(key, recipe.spell(key)))
@@ -120,9 +125,14 @@ def _print_settings(screen: Screen, profile: Profile, revision: str, everything:
             text = gib(runs_as)
         elif runs_as != value.data:
             text += f" -> {literal(runs_as)}"
-        rows.append([recipe.spell(key), (text, "bold"), (estimates.source_text(value, revision), "dim")])
+        source = estimates.source_text(value, revision)
+        if not value.span and len(source) > _LONGEST_SOURCE:
+            source = footnotes.setdefault(source, f"[{len(footnotes) + 1}]")
+        rows.append([recipe.spell(key), (text, "bold"), (source, "dim")])
     _heading(screen, "Settings" if everything else "Settings (--all lists every one)")
     screen.table(rows)
+    for source, mark in footnotes.items():
+        screen.wrap(["  ", (f"{mark} ", "dim")], source, "dim")
     for reason, names in unknown.items():
         listed = names if everything or len(names) <= 9 else [*names[:8], f"{len(names) - 8} more"]
         screen.wrap(["  ", ("unknown: ", "yellow")], f"{', '.join(listed)} ({reason})", indent=4)
