@@ -38,6 +38,10 @@ _ALIASES: dict[str, list[tuple[str, Data]]] = {
         ("recompute_num_layers", 1),
     ],
 }
+_REQUIRED = (
+    *("num_layers", "hidden_size", "num_attention_heads", "vocab_size"),
+    *("seq_length", "micro_batch_size", "global_batch_size"),
+)
 
 
 def translate(
@@ -71,6 +75,8 @@ def translate(
     for key, formula in formulas().items():
         if not values.keys().isdisjoint(formula.dests) or (arguments.gap and key in PRETRAINING_BASE):
             draft.settings[key] = _evaluate(formula, arguments)
+    if "decoder_num_layers" in values:
+        draft.settings["architecture.nonstandard_layers"] = Value(True, Origin.DERIVED)
     _overlap_p2p(draft, arguments)
     _vocabulary(draft, workspace)
     return draft
@@ -83,17 +89,13 @@ def _evaluate(formula: Formula, arguments: Arguments) -> Value:
     inputs: list[Data] = []
     for dest, value in zip(formula.dests, values, strict=True):
         data = value.data if value else defaults()[dest]
-        reason = data.reason if isinstance(data, Unknown) else reason
-        inputs.append(defaults()[dest] if isinstance(data, Unknown) else data)
+        if isinstance(data, Unknown):
+            reason, data = data.reason, data.likely[0] if data.likely else defaults()[dest]
+        inputs.append(data)
     result = compute(formula, inputs)
     if reason:
-        unsized = result is None and formula.dests[0] in (
-            "micro_batch_size",
-            "global_batch_size",
-            "seq_length",
-        )
-        essential = formula.dests[0] in ("num_layers", "hidden_size", "num_attention_heads", "vocab_size")
-        return written._replace(data=Unknown(reason, None if unsized or essential else (result,)))
+        guessable = result is not None or formula.dests[0] not in _REQUIRED
+        return written._replace(data=Unknown(reason, (result,) if guessable else None))
     derived = written is not values[0] and written.origin is not Origin.DEFAULT
     return written._replace(data=result, origin=Origin.DERIVED if derived else written.origin)
 
@@ -102,9 +104,11 @@ def _repair(arguments: Arguments) -> None:
     """What `validate_args` fills in, where Core's own defaults would not."""
     values = arguments.values
     for dest, targets in _ALIASES.items():
-        for target, data in targets if (value := values.pop(dest, None)) else []:
-            assert value
-            values[target] = value._replace(data=data) if data is not None and value.known else value
+        if value := values.pop(dest, None):
+            for target, data in targets:
+                values[target] = (
+                    value._replace(data=data if value.known else value.data, spelling="") if data else value
+                )
     if "num_experts" in values and values["num_experts"].data == 0:
         values["num_experts"] = values["num_experts"]._replace(data=None)
     if "use_megatron_fsdp" in values and "megatron_fsdp_version" not in values:

@@ -17,23 +17,29 @@ from parlint.load.megatron_lm.mapping import keys_of
 from parlint.shell.options import Option, could_be_anything, possible_names
 from parlint.shell.text import HOLE, Text, join
 
-# Flags of earlier releases and of forks, and the arguments that they leave in doubt.
-_DISTURBS = {
-    "--activations-checkpoint-method": ("recompute_granularity", "recompute_method", "recompute_num_layers"),
-    "--deepspeed": ("use_distributed_optimizer", "accumulate_allreduce_grads_in_fp32"),
-    "--encoder-pipeline-model-parallel-size": ("pipeline_model_parallel_size",),
-    "--encoder-tensor-model-parallel-size": ("tensor_model_parallel_size",),
-    "--fp8-e4m3": ("fp8",),
-    "--fp8-hybrid": ("fp8",),
-    "--hybrid-attention-ratio": ("hybrid_layer_pattern",),
-    "--moe-extended-tp": ("expert_tensor_parallel_size",),
-    "--pipeline-model-parallel-split-rank": ("pipeline_model_parallel_size",),
-    "--standalone-embedding-stage": ("account_for_embedding_in_pipeline_split",),
-    "--use-custom-fsdp": ("use_megatron_fsdp",),
+# Flags of earlier releases and of forks: the arguments that they leave in doubt, and what those likely are.
+_DISTURBS: dict[str, dict[str, Data]] = {
+    "--activations-checkpoint-method": {
+        "recompute_granularity": "full",
+        "recompute_method": "uniform",
+        "recompute_num_layers": 1,
+    },
+    "--deepspeed": {"use_distributed_optimizer": True, "pipeline_model_parallel_layout": None},
+    "--encoder-pipeline-model-parallel-size": {"pipeline_model_parallel_size": 1},
+    "--encoder-tensor-model-parallel-size": {"tensor_model_parallel_size": 1},
+    "--fp8-e4m3": {"fp8": "e4m3"},
+    "--fp8-hybrid": {"fp8": "hybrid"},
+    "--hybrid-attention-ratio": {"hybrid_layer_pattern": None},
+    "--moe-extended-tp": {"expert_tensor_parallel_size": 1},
+    "--pipeline-model-parallel-split-rank": {"pipeline_model_parallel_layout": None},
+    "--standalone-embedding-stage": {"pipeline_model_parallel_layout": None},
+    "--use-custom-fsdp": {"use_megatron_fsdp": True},
 }
 # Arguments to which forks commonly add choices.
 _OPEN_CHOICES = ("tokenizer_type", "optimizer", "position_embedding_type", "lr_decay_style")
+_REMOVED = {"--batch-size", "--model-parallel-size", "--warmup"}
 _TYPO_LETTERS = 2
+_MOST_FOREIGN = 20
 
 
 class Arguments:
@@ -55,13 +61,15 @@ class Arguments:
             if option.word.known and option.name not in other_flags() and not defined(option.name)
         ]
         self._stock = stock
-        self.upstream = stock and all(_meant(option.name) for option in foreign)
+        self.upstream = stock and len(foreign) < _MOST_FOREIGN and all(_meant(one.name) for one in foreign)
         """Nothing suggests a fork."""
         self.current = self.upstream and len(foreign) == len(strangers)
         """Nor an earlier release."""
         for option in found:
             self._read(option)
-        for option in foreign:
+        for option in strangers:
+            self._disturb(option)
+        for option in foreign[:_MOST_FOREIGN]:
             self._foreign(option)
 
     def _read(self, option: Option) -> None:
@@ -69,9 +77,6 @@ class Arguments:
             self.gap = f"the name of a flag is unknown: {option.word.reason}"
         flag = flags().get(option.name)
         taken = 0 if not option.name else 1 if flag is None else self._store(option, flag)
-        if join(option.values).chars != "0":
-            for dest in _DISTURBS.get(option.name, ()):
-                self.values[dest] = option.setting(Unknown(f"{option.name} is not followed"), self._path)
         for index, word in enumerate(option.values):
             for name in possible_names(word) & flags().keys():
                 self.values[flags()[name].dest] = Value(Unknown(word.reason), span=word.span, spelling=name)
@@ -80,6 +85,16 @@ class Arguments:
         spare = option.values[taken:]
         if flag and isinstance(flag.arity, int) and spare and spare[0].chars and join(option.values).known:
             self._spare(option, flag, spare[0])
+
+    def _disturb(self, option: Option) -> None:
+        for dest, likely in (
+            _DISTURBS.get(option.name, {}).items() if join(option.values).chars != "0" else ()
+        ):
+            given = self.values.get(dest, Value(likely)).data
+            doubt = Unknown(
+                f"{option.name} is not followed", (likely if isinstance(given, Unknown) else given,)
+            )
+            self.values[dest] = Value(doubt, span=option.span)
 
     def _store(self, option: Option, flag: Flag) -> int:
         """Set the flag's destination, and return how many words that is sure to take."""
@@ -102,7 +117,7 @@ class Arguments:
                 items = tuple(self._convert(option, flag, word.chars) for word in words)
                 data = items[0] if flag.arity == 1 else items
             except ValueError:
-                data = Unknown("its value is not valid")
+                data = Unknown("Megatron-LM has no such value")
         self.values[flag.dest] = option.setting(data, self._path)
         return flag.arity if isinstance(flag.arity, int) else 1
 
@@ -152,6 +167,8 @@ class Arguments:
 
     def _foreign(self, option: Option) -> None:
         meant = _meant(option.name)
+        if meant and flags()[meant].dest in self.values:  # both are given, so they are two flags
+            meant = None
         slip = meant is not None and _is_slip(option.name, meant)
         if slip and self.upstream:
             severity = Severity.ERROR
@@ -177,7 +194,7 @@ def _normal(name: str) -> str:
 def _meant(name: str) -> str | None:
     name = _normal(name)
     fuller = name.replace("-parallel-", "-model-parallel-")
-    return fuller if fuller in flags() else closest(name, flags(), 0.9)
+    return fuller if fuller in flags() else closest(name, flags().keys() - _REMOVED, 0.9)
 
 
 def _is_slip(name: str, meant: str) -> bool:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from functools import partial
 
 from parlint.core.findings import Finding, Severity
 from parlint.core.values import Data, Origin, Unknown, Value
 from parlint.load.bases import start_from_base
-from parlint.load.finish import finish
 from parlint.load.overrides import assign, canonical, is_bridge_key, unknown_key
 from parlint.load.shell.editor import edit
 from parlint.load.shell.launch import Launch, override_data
@@ -117,17 +115,10 @@ def doubt_inherited(draft: Draft, reason: str) -> None:
             doubt(draft, key, reason)
 
 
-def resolved(draft: Draft, launch: Launch) -> View:
-    """The draft so far, with its model and with the context that flags and comments give."""
-    trial = copy.copy(draft)
-    trial.settings, trial.gaps, trial.remarks = dict(draft.settings), dict(draft.gaps), []
-    return View(finish(trial, launch.workspace))
-
-
 def rescale_batch(draft: Draft, launch: Launch, base: View, gpus: int) -> None:
     """A benchmark keeps its microbatches for each GPU: the global batch follows DP."""
     batch, grid = base.get(keys.GBS), base.attempt(sizes.attention_grid)
-    replicas = resolved(draft, launch).attempt(sizes.data_parallel)
+    replicas = launch.resolved(draft).attempt(sizes.data_parallel)
     if not batch or not grid or not replicas or not float(replicas).is_integer():
         doubt(draft, keys.GBS, "the launcher scales it with DP")
         return

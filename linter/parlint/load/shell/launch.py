@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 from functools import cached_property
@@ -10,11 +11,19 @@ from parlint.core.errors import InputError
 from parlint.core.source import Source
 from parlint.core.span import Span
 from parlint.core.values import Data, Unknown, Value
+from parlint.load.finish import finish
 from parlint.load.shell.surroundings import Surroundings
 from parlint.load.workspace import Workspace
+from parlint.recipe.recipe import Draft
+from parlint.recipe.view import View
 from parlint.shell.machine import Command
 from parlint.shell.options import Option, last, options, possible_names
 from parlint.shell.text import HOLE, Text
+
+NOT_TRAINING = re.compile(
+    r"generat|infer|serv|convert|export|quantize|prune|eval|mmlu|valid|extract|_to_|2hf|hf2"
+)
+"""The name of an entry script that takes the flags of training for another job."""
 
 _RUNNER = re.compile(r"python[\d.]*|torchrun|deepspeed|ft_launcher|srun|mpirun|uv")
 _WRAPPER = re.compile(r"torch\.distributed\.\w+|coverage|pytest|pip|cProfile|pdb|.*torch/distributed/\w+\.py")
@@ -66,6 +75,12 @@ class Launch:
         """The keys that some arm of an unknown branch would set."""
         named = ((name, word) for word in self.arguments for name in sorted(possible_names(word)))
         return [(name, Value(Unknown(word.reason), span=word.span)) for name, word in named if "." in name]
+
+    def resolved(self, draft: Draft) -> View:
+        """A draft as it stands, with its model and with the context that flags and comments give."""
+        trial = copy.copy(draft)
+        trial.settings, trial.gaps, trial.remarks = dict(draft.settings), dict(draft.gaps), []
+        return View(finish(trial, self.workspace))
 
     def option(self, *names: str) -> Option | None:
         return last(self.options, *names)

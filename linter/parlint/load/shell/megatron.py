@@ -6,16 +6,15 @@ import re
 from functools import partial
 
 from parlint.core.errors import Skipped
+from parlint.core.values import Origin, Value
 from parlint.load.shell.editor import edit
 from parlint.load.shell.hardware import put_hardware
-from parlint.load.shell.launch import Launch
+from parlint.load.shell.launch import NOT_TRAINING, Launch
+from parlint.recipe import keys, sizes
 from parlint.recipe.recipe import Draft
 from parlint.shell.options import options, possible_names
 
 _STOCK = re.compile(r"pretrain_(gpt|hybrid|mamba|bert|t5)\.py")
-_NOT_TRAINING = re.compile(
-    r"generat|infer|serv|convert|export|quantize|prune|eval|mmlu|valid|extract|_to_|2hf|hf2"
-)
 # Other trainers have a batch size and a learning rate too, but not these.
 _OWN_FLAGS = {"--tensor-model-parallel-size", "--pipeline-model-parallel-size", "--num-attention-heads"}
 _TRAINING_FLAGS = {"--global-batch-size", "--train-iters", "--train-samples", "--lr"}
@@ -29,7 +28,7 @@ def read_megatron(launch: Launch) -> list[Draft] | None:
         names & _OWN_FLAGS and "--micro-batch-size" in names
     ):
         return None
-    if not stock and (_NOT_TRAINING.search(launch.name) or not names & _TRAINING_FLAGS):
+    if not stock and (NOT_TRAINING.search(launch.name) or not names & _TRAINING_FLAGS):
         raise Skipped("it does not train")
 
     from parlint.load.megatron_lm.draft import translate
@@ -37,5 +36,9 @@ def read_megatron(launch: Launch) -> list[Draft] | None:
 
     draft = translate(found, launch.span, launch.workspace, stock=stock, entry=launch.entry_path)
     put_hardware(draft, launch)
+    if keys.GBS not in draft.settings and not draft.gaps:  # it is one microbatch for each replica
+        batch = launch.resolved(draft).attempt(lambda view: view[keys.MBS] * sizes.data_parallel(view))
+        if batch and float(batch).is_integer():
+            draft.settings[keys.GBS] = Value(int(batch), Origin.DERIVED, via="micro batch × DP")
     draft.editor = partial(edit, launch.source, found, flag_for)
     return [draft]

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from functools import partial
 
-from parlint.core.findings import Finding
-from parlint.core.values import Data, Value
+from parlint.core.errors import InputError, Skipped
+from parlint.core.findings import Finding, Severity
+from parlint.core.source import Source
+from parlint.core.values import Data, Unknown, Value
 from parlint.load.shell import bridge, hardware
 from parlint.load.shell.editor import edit
-from parlint.load.shell.launch import Launch, override_data
+from parlint.load.shell.launch import NOT_TRAINING, Launch, override_data
 from parlint.recipe import keys
-from parlint.recipe.dialect import Trait
 from parlint.recipe.recipe import Draft
 from parlint.shell.text import Text, plain
 
@@ -20,6 +22,8 @@ _CONFIG_FLAGS = ("--config", "--config-file", "--config_file")
 _LAUNCHER_GROUPS = ("training", "fine_tuning", "peft", "prompt_learning", "adapter_learning", "ia3_learning")
 _BRIDGE_SECTIONS = ("train.", "ddp.", "comm_overlap.")
 _OTHER_SECTIONS = ("trainer.", "exp_manager.", "policy.", "actor_rollout_ref.")
+_TRAINS = re.compile(r"\b(pretrain|finetune)\(")
+_TELLING = re.compile(r"\+*(policy\.megatron_cfg\..*|(training\.)?model\.\w+_model_parallel_size)")
 _HYDRA_MAIN = re.compile(r"""config_path\s*=\s*["']([^"']+)["'],\s*config_name\s*=\s*["']([^"']+)["']""")
 
 
@@ -28,27 +32,48 @@ def read_named_file(launch: Launch) -> list[Draft] | None:
     if _is_bridge(launch):
         return [_bridge_run(launch, option.values[0] if option else None)]
     path = launch.locate(option.values[0]) if option else _launcher_file(launch) or _hydra_file(launch)
-    if path is None or not path.endswith((".yaml", ".yml")):
-        return None
-
-    from parlint.load.yaml import read_named
-
     overrides = [
         (one.name, one.setting(override_data(one), launch.source.path)._replace(spelling=""))
         for one in launch.overrides
         if one.word.known and one.name not in _LAUNCHER_GROUPS
     ]
     overrides += launch.possible_overrides()
-    drafts = read_named(path, launch.span, launch.workspace, overrides)
+    if path and path.endswith((".yaml", ".yml")):
+        from parlint.load.yaml import read_named
+
+        drafts = read_named(path, launch.span, launch.workspace, overrides)
+    elif any(_TELLING.fullmatch(name) for name, _ in overrides) and not NOT_TRAINING.search(launch.name):
+        drafts = _without_the_file(launch, overrides)
+    else:
+        return None
     for draft in drafts:
-        if Trait.CONTAINER_CHECKS in draft.dialect.traits or not draft.settings.keys() & {
-            keys.GPUS,
-            keys.NODES,
-        }:
-            hardware.put_hardware(draft, launch)
+        counted = not draft.settings.keys().isdisjoint((keys.GPUS, keys.NODES))
+        # Only part of an allocation trains in reinforcement learning, so its own count is the one to take.
+        if not draft.dialect.spellings or not (counted or draft.dialect.name == "nemo-rl"):
+            hardware.put_sizes(draft, hardware.sizes(launch))
         hardware.put_gpu(draft, launch)
         bridge.allow_for_unknown_words(draft, launch)
         draft.editor = partial(edit, launch.source, launch.overrides, partial(_spell, draft, launch))
+    return drafts
+
+
+def _without_the_file(launch: Launch, overrides: list[tuple[str, Value]]) -> list[Draft]:
+    """The command's own settings, as an override of a parent that is missing."""
+    from parlint.load.yaml.dialects import read_file
+
+    names = [name.lstrip("+") for name, _ in overrides]
+    if not any(name.startswith("policy.") for name in names):
+        if not any(name.removeprefix("training.").startswith("trainer.") for name in names):
+            return []
+        optimizer = Value(Unknown("it is in the config file"), span=launch.span)
+        overrides = [("model.optim.name", optimizer), *overrides]
+    stand_in = Source(launch.source.path, b"defaults: [the-file-that-was-not-found.yaml]")
+    drafts = read_file(stand_in, launch.span, launch.workspace, overrides)
+    for draft in drafts:
+        draft.base, draft.gaps[""] = "", f"the config file of {launch.name} was not found"
+        message = f"{draft.gaps['']}, so only the command's own settings are checked"
+        draft.remarks = [remark for remark in draft.remarks if remark.rule != "missing-base"]
+        draft.remarks.append(Finding(message, severity=Severity.NOTE, span=launch.span, rule="missing-base"))
     return drafts
 
 
@@ -62,20 +87,15 @@ def _is_bridge(launch: Launch) -> bool:
     names = [option.name.lstrip("+") for option in launch.overrides]
     if any(name.startswith(_OTHER_SECTIONS) for name in names):
         return False
-    if "megatron.bridge.training" in launch.entry_text and re.search(
-        r"\b(pretrain|finetune)\(", launch.entry_text
-    ):
-        return bool(launch.option(*_CONFIG_FLAGS)) or any(
-            name.startswith(("model.", *_BRIDGE_SECTIONS)) for name in names
-        )
-    return any(name in keys.LABELS for name in names) and any(
-        name.startswith(_BRIDGE_SECTIONS) for name in names
-    )
+    if "megatron.bridge.training" in launch.entry_text and _TRAINS.search(launch.entry_text):
+        return True
+    sized = any(name in keys.LABELS for name in names)
+    return sized and any(name.startswith(_BRIDGE_SECTIONS) for name in names)
 
 
 def _bridge_run(launch: Launch, file: Text | None) -> Draft:
     """The entry script's recipe, then the override file, then the command line."""
-    draft = bridge.start(launch, _imported_recipe(launch))
+    draft = bridge.start(launch, _imported_recipe(launch) or _own_config(launch))
     path = launch.locate(file) if file else None
     if path and path.endswith((".yaml", ".yml")):
         from parlint.load.yaml import read_named
@@ -86,7 +106,8 @@ def _bridge_run(launch: Launch, file: Text | None) -> Draft:
         bridge.doubt_inherited(draft, "the override file was not found")
         if file.known and not os.path.isabs(file.chars):
             message = f"{file.chars} was not found, so what it sets is unknown"
-            draft.remarks.append(Finding(message, span=file.span, rule="missing-base"))
+            severity = None if launch.entry_path else Severity.NOTE  # both may be in another repository
+            draft.remarks.append(Finding(message, severity=severity, span=file.span, rule="missing-base"))
     hardware.put_hardware(draft, launch)
     bridge.apply_overrides(draft, launch)
     bridge.allow_for_unknown_words(draft, launch)
@@ -103,6 +124,18 @@ def _imported_recipe(launch: Launch) -> Value | None:
     if not re.search(rf"from megatron\.bridge\.\w*recipes[\w.]* import[\s(\w,]*\b{calls[0][1]}\b", text):
         return None
     return Value(calls[0][1], span=launch.span)
+
+
+def _own_config(launch: Launch) -> Value | None:
+    """The entry script, if it builds exactly one config."""
+    from parlint.load.python import read
+
+    if launch.entry_path is None or not launch.entry_text:
+        return None
+    with suppress(InputError, Skipped):
+        if len(read(launch.workspace.tree.source(launch.entry_path), launch.workspace)) == 1:
+            return Value(launch.entry_path, span=launch.span)
+    return None
 
 
 def _launcher_file(launch: Launch) -> str | None:

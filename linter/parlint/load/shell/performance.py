@@ -77,7 +77,7 @@ def read_performance(launch: Launch) -> list[Draft] | None:
     hidden = set().union(*map(possible_names, launch.arguments))
     for key in (key for key, names in _FLAGS.items() if hidden & set(names)):
         draft.settings[key] = Value(Unknown("its flag depends on a condition that is unknown"))
-    if _PINNED.search(launch.source.text):
+    if any(_PINNED.search(process.script.chars) for process in launch.command.processes):
         bridge.doubt_inherited(draft, "the script checks out its own revision of Bridge")
     bridge.allow_for_unknown_words(draft, launch)
     bridge.give_editor(draft, launch, _FLAGS, flags_win=True)

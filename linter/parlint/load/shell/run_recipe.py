@@ -134,7 +134,7 @@ def _refit_pipeline(draft: Draft, launch: Launch, name: str, given: Mapping[str,
     ]
     if keys.PP not in given or set(edges) <= given.keys():
         return
-    fits = bridge.resolved(draft, launch).attempt(lambda view: _edges_fit(view, edges))
+    fits = launch.resolved(draft).attempt(lambda view: _edges_fit(view, edges))
     for key in set(edges) - given.keys() if not fits else ():
         bridge.derive(
             draft, key, None if fits is False else Unknown("the launcher may clear it"), given[keys.PP]
