@@ -192,6 +192,7 @@ def doubling(first, step):
         ("k20: ['${k20}']", "levels deep"),
         ("k20: 1\n---\nb: 2", "one YAML document"),
         ("k20:\n\tb: 1", "tab"),
+        ("k20:\xa01\nb: 2", "no-break space"),
         ("k20: \0", "invalid YAML"),
     ],
 )

@@ -54,6 +54,8 @@ def _events(source: Source) -> Iterator[Any]:
         problem = getattr(error, "problem", None) or getattr(error, "reason", "it cannot be parsed")
         if source.text[at : at + 1] == "\t":
             problem = "found a tab where YAML needs spaces"
+        elif "\xa0" in source.text[max(at - 200, 0) : at + 1]:
+            problem = f"{problem} (a no-break space nearby does not count as a space)"
         elif (start := getattr(error, "context_mark", None)) and (context := getattr(error, "context", None)):
             problem = f"{problem} ({context} from line {start.line + 1})"
         raise InputError(f"invalid YAML: {problem}", source.span(at, at + 1)) from None

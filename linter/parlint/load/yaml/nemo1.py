@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from parlint.core.values import Data, Origin, Unknown, Value
-from parlint.load.architecture.catalogue import from_catalogue
 from parlint.load.yaml.misspelt import misspelt_keys
 from parlint.load.yaml.reading import Reading, implied, precision_values, same_names
 from parlint.recipe import keys
@@ -159,6 +158,8 @@ def _set_layer_kinds(reading: Reading, draft: Draft) -> None:
 
 
 def _likely_vocabulary(reading: Reading) -> tuple[Data] | None:
+    from parlint.load.architecture.catalogue import from_catalogue
+
     for name in ("model.tokenizer.type", "model.tokenizer.library"):
         if not isinstance(tokenizer := reading.config.get(name), str):
             continue
