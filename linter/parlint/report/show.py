@@ -128,7 +128,9 @@ def _print_settings(screen: Screen, profile: Profile, revision: str, everything:
         source = estimates.source_text(value, revision)
         if not value.span and len(source) > _LONGEST_SOURCE:
             source = footnotes.setdefault(source, f"[{len(footnotes) + 1}]")
-        rows.append([recipe.spell(key), (text, "bold"), (source, "dim")])
+        row: list[Part] = [recipe.spell(key), (text, "bold"), (source, "dim")]
+        if row not in rows:  # a dialect may have one key for two settings
+            rows.append(row)
     _heading(screen, "Settings" if everything else "Settings (--all lists every one)")
     screen.table(rows)
     for source, mark in footnotes.items():
