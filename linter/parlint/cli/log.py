@@ -30,7 +30,7 @@ from parlint.review.versions import read_version
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a file, file.py::recipe or REV:path")
-    parser.add_argument("--since", metavar="REV", help="look only at the commits after this one")
+    parser.add_argument("--since", metavar="REV", help="go back no further than this commit")
     common.add_format(parser)
     common.add_context(parser)
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError(f"{target.label} is one of Bridge's recipes; run this in a clone of Bridge")
     tip, disk = target.loader.tree, None
     if not isinstance(tip, GitTree):
-        tip, disk = GitTree(require_repository(os.path.dirname(path)), "HEAD"), target.loader
+        tip, disk = GitTree(require_repository(path), "HEAD"), target.loader
     if disk and disk.tree.is_file(path) and not tip.is_file(path):
         raise UsageError(f"{target.label} has no history: it is not committed")
     committed = target._replace(loader=Loader(tip, setup), path=path)

@@ -37,7 +37,7 @@ def print_log(screen: Screen, history: History) -> None:
         wide = screen.width >= 100 or not figures
         room = screen.width - 23 - 46 * (wide and bool(figures))
         subject = step.commit.subject
-        subject = subject if len(subject) <= room else subject[: max(0, room - 3)] + "..."
+        subject = subject if screen.piped or len(subject) <= room else subject[: max(0, room - 3)] + "..."
         screen.line(*lead, *figures * wide, subject)
         if not wide:
             screen.line("    ", *figures)

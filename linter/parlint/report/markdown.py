@@ -60,7 +60,7 @@ def review_markdown(review: Review) -> str:
     fixed = [_finding(item._replace(help=""), review, names) for item in review.lost]
     mended = sum(item.severity is not Severity.NOTE for item in review.lost)
     parts = [
-        _split("", "more config", config_table(rows, names), 2),
+        _split("", "more row", config_table(rows, names), 2),
         _split("", "more cause", cause_table([x for x in rows if x.impact.causes], names, review.root), 2),
         _split("New findings", "more new finding", serious),
         _split(

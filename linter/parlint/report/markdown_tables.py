@@ -12,11 +12,12 @@ from parlint.report import estimates
 from parlint.report.markup import code, prose, table
 from parlint.report.tracking import from_root
 from parlint.review.branch import Entry
-from parlint.review.impact import Cause, Footprint
+from parlint.review.impact import Cause, Footprint, Impact
 
 N = TypeVar("N", int, float)
 
 _SIGNS = {"fits": "🟢", "tight": "🟡", "oom": "🔴"}
+_FITS = {"fits": "fits", "tight": "barely fits", "oom": "exceeds"}
 _VISIBLE_BYTES = GIB / 200
 _VISIBLE_SPEED = 0.005
 
@@ -25,14 +26,18 @@ def _peak(side: Footprint | None) -> str:
     return "" if side is None else "unknown" if side.peak_bytes is None else gib(side.peak_bytes)
 
 
-def _fit(side: Footprint | None) -> str:
+def _fit(effect: Impact) -> str:
+    side = effect.new
     if side and not side.valid:
-        return "⛔ will not start"
+        return "⛔ will not start" if effect.breaks else "⛔ still will not start"
     if side is None or side.verdict is None:
-        return ""
+        return "🟢 error fixed" if effect.mends else ""
     word = side.verdict.word
+    turned = effect.stops_fitting or effect.starts_fitting
+    still = side.too_big and effect.old and effect.old.too_big
+    text = f"{'now ' if turned else 'still ' if still else ''}{_FITS[word]}"
     card = estimates.card(side.verdict).partition(" ")[2]
-    return f"{_SIGNS[word]} {estimates.SHORT_VERDICTS[word]}: {card}"
+    return f"{_SIGNS[word]} {'error fixed; ' * effect.mends}{text} {card}"
 
 
 def _range(values: Sequence[N], text: Callable[[N], str]) -> str:
@@ -49,18 +54,18 @@ def _speed(factors: Sequence[float]) -> str:
 
 
 def config_table(entries: Sequence[Entry], names: Mapping[ConfigId, str]) -> list[str]:
+    """Configs with the same figures share a row, as a file and the script that launches it do."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for status, config, effect, _ in entries:
+        change = _bytes([effect.peak_delta or 0]), _speed([effect.throughput or 1])
+        figures = (_peak(effect.old), _peak(effect.new), *change, _fit(effect))
+        suffix = {"added": " (new)", "renamed": " (renamed)"}.get(status, "")
+        groups.setdefault(figures, []).append(names[config] + suffix)
     rows = [
-        [
-            names[config] + {"added": " (new)", "renamed": " (renamed)"}.get(status, ""),
-            _peak(effect.old),
-            _peak(effect.new),
-            _bytes([effect.peak_delta or 0]),
-            _speed([effect.throughput or 1]),
-            _fit(effect.new),
-        ]
-        for status, config, effect, _ in entries
+        ["<br>".join(labels[:2]) + f" and {len(labels) - 2:,} more" * (len(labels) > 2), *figures]
+        for figures, labels in groups.items()
     ]
-    return table(["Config", ">Peak before", ">Peak after", ">Change", ">Speed", "On the GPU"], rows)
+    return table(["Config", ">Peak before", ">Peak after", ">Change", ">Speed", "Verdict"], rows)
 
 
 def _where(value: Value, root: str) -> str:

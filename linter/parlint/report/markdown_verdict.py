@@ -24,11 +24,16 @@ def verdict(review: Review, names: Mapping[ConfigId, str]) -> str:
     def those(test: Callable[[Impact], object]) -> list[Entry]:
         return [entry for entry in rows if test(entry.impact)]
 
+    named: list[list[Entry]] = [[]]
+
     def subject(entries: list[Entry]) -> str:
+        named.append(entries)
+        if entries == named[-2]:
+            return "it" if len(entries) == 1 else "them"
         return names[entries[0].config] if len(entries) == 1 else count(len(entries), "config")
 
     clauses = []
-    if broken := those(lambda effect: effect.breaks):
+    if broken := those(lambda effect: effect.breaks and effect.old):
         clauses.append(f"stops {subject(broken)} from starting")
     if swollen := those(lambda effect: effect.stops_fitting):
         clauses.append(f"makes {subject(swollen)} too big for {_card(swollen)}{_peaks(swollen)}")
@@ -38,12 +43,12 @@ def verdict(review: Review, names: Mapping[ConfigId, str]) -> str:
         clauses.append(f"makes {subject(shrunk)} fit {_card(shrunk)}{_peaks(shrunk)}")
     if not clauses and (moved := those(lambda effect: effect.causes)):
         clauses.append(_movement(moved, subject(moved)))
-    if added := [entry for entry in rows if entry.status == "added" and not entry.impact.breaks]:
+    if added := [entry for entry in rows if entry.status == "added"]:
         clauses.append(f"adds {subject(added)}")
     gained, lost = (
         [x for x in side if x.severity is not Severity.NOTE] for side in (review.gained, review.lost)
     )
-    if gained and not broken and not swollen:
+    if gained and not (broken or swollen):
         clauses.append(f"brings {tally(gained)}")
     if lost and not mended and not shrunk:
         clauses.append(f"fixes {tally(lost)}")
@@ -89,7 +94,12 @@ def _movement(entries: list[Entry], subject: str) -> str:
     if not parts:
         return f"changes what each GPU holds in {subject}"
     (verb, what, amount), *more = parts
-    return " and ".join([f"{verb} the {what} of {subject} {amount}", *(f"{v} {w} {a}" for v, w, a in more)])
+    return " and ".join(
+        [
+            f"{verb} the {what} of {subject} {amount}",
+            *(f"{v} {w} {a}".removeprefix(f"{verb} ") for v, w, a in more),
+        ]
+    )
 
 
 def _verb(changes: Sequence[float]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from parlint.core.errors import UsageError
 from parlint.core.findings import Severity
@@ -12,9 +12,10 @@ from parlint.core.git import GitTree
 from parlint.diff.compare import gained_and_lost
 from parlint.diff.explain import Side
 from parlint.engine.check import check_file, rules_for
-from parlint.engine.dependents import possible_dependents
 from parlint.engine.diagnostics import ConfigId, Diagnostic, merge
+from parlint.engine.locate import about_file
 from parlint.engine.parallel import map_in_order
+from parlint.engine.run import crash
 from parlint.engine.selection import Selection
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader, Setup
@@ -22,6 +23,7 @@ from parlint.load.targets import Target, expand
 from parlint.recipe.recipe import Recipe
 from parlint.review import commits, impact
 from parlint.review.impact import Impact, Judged
+from parlint.review.reach import reached
 from parlint.review.versions import Identity, alike, find_renamed, identify, read_version
 
 
@@ -101,7 +103,7 @@ class Branch:
     def review(self, progress: Callable[[int, int], None]) -> Review:
         paths = self._candidates()
         results = []
-        for result in map_in_order(self._review_file, paths, _died):
+        for result in map_in_order(self._review_file, paths, self._crashed):
             results.append(result)
             progress(len(results), len(paths))
         removed = [item for result in results for item in result.removed]
@@ -109,7 +111,7 @@ class Branch:
         moves = find_renamed(removed, added, self._renamed)
         paired = {*(("added", new) for new in moves), *(("removed", old) for old in moves.values())}
         entries = [x for result in results for x in result.entries if (x.status, x.config) not in paired]
-        entries += map_in_order(self._review_move, list(moves.items()), _died)
+        entries += map_in_order(self._review_move, list(moves.items()), self._review_move)
         entries.sort(key=_urgency)
         parts: list[_FileResult | Impact] = [*results, *(entry.impact for entry in entries)]
         return Review(
@@ -126,12 +128,14 @@ class Branch:
         """The files that changed, that might build on one that did, or whose project settings changed."""
         if not self._changed:
             return []
-        files = expand(Target(self.new, self.root))
-        changed = [x.path for x in files if self._differs(x.path)]  # also through a link
-        changed = sorted({*changed, *self._changed})
+        files = [target.path for target in expand(Target(self.new, self.root))]
+        changed = sorted({*self._changed, *filter(self._differs, files)})  # also through a link
         paths = {path for path in changed if reader_name(path) and not self.new.project(path).excludes(path)}
-        paths.update(target.path for target in files if self._resettled(target.path))
-        paths.update(target.path for target in possible_dependents(changed, files))
+        paths.update(filter(self._resettled, files), reached(changed, files, self._base, self.new))
+        if any(os.path.basename(path) == "package_info.py" for path in changed):  # Bridge's version
+            paths.update(
+                x for x in files if len({y.workspace(x).release(x) for y in (self.old, self.new)}) > 1
+            )
         return sorted(paths.difference(self._renamed.values()))
 
     def _differs(self, path: str) -> bool:
@@ -141,32 +145,39 @@ class Branch:
         return self.old.project(path) != self.new.project(path)
 
     def _review_file(self, path: str) -> _FileResult:
+        try:
+            return self._compare_file(self._renamed.get(path, path), path)
+        except UsageError:
+            raise
+        except Exception as error:  # a crash costs only this file
+            return self._crashed(path, error)
+
+    def _crashed(self, path: str, error: Exception | None = None) -> _FileResult:
+        finding = crash("reviewing this file", error or ChildProcessError("its process died"))
+        return _FileResult([], [], [], [about_file(finding, path, self._head)], [])
+
+    def _compare_file(self, before: str, path: str) -> _FileResult:
         result = _FileResult([], [], [], [], [])
-        before = self._renamed.get(path, path)
         new = read_version(self.new, path)
         # These change the findings of a config whose values stay.
         rejudge = self._resettled(path) or not self._recommented.isdisjoint(new.depends)
         if not rejudge and not any(map(self._differs, new.depends)):
             return result
         old = read_version(self.old, before)
-        if old.problem or new.problem or path in self._recommented:
-            gained, lost = gained_and_lost(_about_file(self.old, before), _about_file(self.new, path))
-            result.gained.extend(gained)
-            result.lost.extend(lost if self._head.is_file(path) else [])
+        if (old.problem or new.problem or path in self._recommented) and self._head.is_file(path):
+            gained, lost = gained_and_lost(_file_findings(self.old, before), _file_findings(self.new, path))
+            result = result._replace(gained=gained, lost=lost)
         for name, recipe in new.recipes.items():
             if name not in old.recipes:
-                status = "changed" if old.problem else "added"
+                effect = impact.of_added(_judged(recipe, self.new))
                 result.entries.append(
-                    Entry(status, ConfigId(path, name), impact.of_added(self._judged(recipe)))
+                    Entry("changed" if old.problem else "added", ConfigId(path, name), effect)
                 )
                 result.added.extend([] if old.problem else [identify(recipe)])
             elif rejudge or before != path or not alike(old.recipes[name], recipe):
                 entry = self._compare(old.recipes[name], recipe)
-                if (
-                    entry.was
-                    or entry.impact.settings
-                    or entry.impact.causes + entry.impact.gained + entry.impact.lost
-                ):
+                effect = entry.impact
+                if entry.was or effect.settings or effect.causes or effect.gained or effect.lost:
                     result.entries.append(entry)
         for name, recipe in old.recipes.items():
             if name not in new.recipes and not new.problem:
@@ -178,27 +189,23 @@ class Branch:
         new, old = move
         return self._compare(self.old.load(*old)[0], self.new.load(*new)[0])
 
-    def _judged(self, recipe: Recipe, loader: Loader | None = None) -> Judged:
-        return Judged(recipe, Side(recipe, loader or self.new).findings())
-
     def _compare(self, old: Recipe, new: Recipe) -> Entry:
-        effect = impact.of_change(
-            self._judged(old, self.old), self._judged(new), self.new.project(new.path).review
-        )
+        thresholds = self.new.project(new.path).review
+        effect = impact.of_change(_judged(old, self.old), _judged(new, self.new), thresholds)
         config, was = ConfigId(new.path, new.name), ConfigId(old.path, old.name)
         return Entry("changed", config, effect) if config == was else Entry("renamed", config, effect, was)
 
 
-def _about_file(loader: Loader, path: str) -> list[Diagnostic]:
+def _judged(recipe: Recipe, loader: Loader) -> Judged:
+    return Judged(recipe, Side(recipe, loader).findings())
+
+
+def _file_findings(loader: Loader, path: str) -> list[Diagnostic]:
     """The findings that `check` has about a file and not about a config in it."""
     if not loader.tree.is_file(path):
         return []
     report = check_file(Target(loader, path), Selection())
     return [item for item in report.diagnostics if report.skipped or item.rule == "invalid-comment"]
-
-
-def _died(item: object) -> NoReturn:
-    raise UsageError(f"the process that read {item} died")
 
 
 def _urgency(entry: Entry) -> tuple[object, ...]:

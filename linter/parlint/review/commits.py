@@ -19,6 +19,7 @@ class Commit(NamedTuple):
 
 
 def require_repository(folder: str) -> str:
+    """The top of the work tree around a folder, a file or a path that is gone."""
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     git(folder, "rev-parse", "--git-dir")  # raises with git's reason, such as a checkout of another owner
@@ -60,13 +61,18 @@ def changed_files(root: str, old: str, new: str) -> tuple[list[str], dict[str, s
 
 
 def first_parents(root: str, tip: str, since: str | None) -> list[Commit]:
-    """The commits of one branch, newest first. A merge stands for all that it brought in."""
+    """The commits of one branch, newest first, down to the first that `since` has too.
+
+    A merge stands for all that it brought in.
+    """
+    limit = []
+    if since:
+        newer = git(root, "rev-list", "--first-parent", "--count", tip, f"^{resolve_commit(root, since)}")
+        limit = [f"--max-count={int(newer) + 1}"]
     flags = ["--first-parent", "-m", "--root", "--no-renames", "--no-show-signature", "--encoding=UTF-8"]
     form = "--format=commit%x00%H%x00%as%x00%an%x00%s"
-    stop = [f"^{resolve_commit(root, since)}"] if since else []
-    words = iter(
-        os.fsdecode(git(root, "log", *flags, "--name-status", "-z", form, tip, *stop, "--")).split("\0")
-    )
+    output = git(root, "log", *flags, *limit, "--name-status", "-z", form, tip, "--")
+    words = iter(os.fsdecode(output).split("\0"))
     commits: list[Commit] = []
     for word in map(str.strip, words):
         if word == "commit":

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from parlint.core.errors import UsageError
+
 from parlint.core.findings import Severity
 from parlint.core.git import GitTree
 from parlint.diff.explain import Side
@@ -73,8 +73,6 @@ class Walk:
         self._tip = Loader(tip, setup)
         self._commits = commits.first_parents(tip.root, tip.commit, since)
         self._since = since
-        if not self._commits:
-            raise UsageError(f"{tip.revision} has no commits after {since}")
 
     def history(self, config: ConfigId, disk: Loader | None, progress: Callable[[int, int], None]) -> History:
         loader = self._tip

@@ -51,7 +51,7 @@ class Impact(NamedTuple):
     throughput: float | None = None
     """New over old tokens per GPU and second."""
     settings: tuple[str, ...] = ()
-    """All that changed, as the config spells them."""
+    """All that changed."""
     causes: tuple[Cause, ...] = ()
     """The changes that move memory or speed. Empty unless they pass a threshold."""
     gained: tuple[Diagnostic, ...] = ()
@@ -99,7 +99,7 @@ def of_change(old: Judged, new: Judged, thresholds: Mapping[str, float]) -> Impa
         _footprint(diff.old, old.findings),
         _footprint(diff.new, new.findings),
         diff.throughput,
-        tuple(dict.fromkeys(_spell(new.recipe, key) for key in changed_keys(old.recipe, new.recipe))),
+        tuple(changed_keys(old.recipe, new.recipe)),
         gained=tuple(gained),
         lost=tuple(lost),
     )

@@ -1,0 +1,66 @@
+name: parlint review
+description: Comment on what a pull request does to the memory, speed and validity of Megatron training configs
+branding:
+  icon: bar-chart-2
+  color: green
+
+inputs:
+  base:
+    description: The branch that the pull request will be merged into
+    default: ${{ github.base_ref }}
+  fail-on:
+    description: Which new findings fail the step (error, warning or never). Left out, the project's setting or warning
+    default: ""
+  arguments:
+    description: More flags for `parlint review`, separated by spaces, such as `--gpu h100`
+    default: ""
+  token:
+    description: A token that may write to pull requests
+    default: ${{ github.token }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - name: Install parlint
+      shell: bash
+      # Outside the checkout and with -I, so that no file of the pull request can be imported.
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        SOURCE: ${{ github.action_path }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/parlint"
+        "$RUNNER_TEMP/parlint/bin/python" -I -m pip install --quiet --disable-pip-version-check "$SOURCE"
+
+    - name: Fetch the merge base
+      shell: bash
+      env:
+        BASE: ${{ inputs.base }}
+      run: |
+        if [ -z "$BASE" ]; then
+          echo "::error::parlint needs a pull_request event, or the input base"
+          exit 2
+        fi
+        branch="+refs/heads/$BASE:refs/remotes/origin/$BASE"
+        if [ "$(git rev-parse --is-shallow-repository)" = true ]; then
+          git fetch --quiet --no-tags --no-recurse-submodules --unshallow origin "$branch" "$(git rev-parse HEAD)"
+        elif ! git rev-parse --quiet --verify "refs/remotes/origin/$BASE" > /dev/null; then
+          git fetch --quiet --no-tags --no-recurse-submodules origin "$branch"
+        fi
+
+    - name: Review
+      shell: bash
+      env:
+        BASE: ${{ inputs.base }}
+        FAIL_ON: ${{ inputs.fail-on }}
+        ARGUMENTS: ${{ inputs.arguments }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        set -f
+        "$RUNNER_TEMP/parlint/bin/parlint" review "origin/$BASE" --post ${FAIL_ON:+--fail-on "$FAIL_ON"} $ARGUMENTS

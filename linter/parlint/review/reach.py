@@ -1,0 +1,122 @@
+"""The files that a branch might affect. Loading them tells which it does; this spares loading the rest.
+
+In Python a change is followed name by name: by file, a package's `__init__` links everything to everything.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from parlint.core.errors import InputError
+from parlint.core.tree import Tree
+from parlint.load.files import reader_name
+from parlint.load.loader import Loader
+from parlint.load.options import RECIPE
+from parlint.recipe import keys
+from parlint.review.outline import EVERYTHING, Outline, module_name, words
+
+_COMMENT = re.compile(r"^[ \t]*#(?!.*parlint:).*", re.M)
+
+
+def _text(tree: Tree, path: str) -> str:
+    try:
+        return tree.source(path).text
+    except InputError:
+        return ""
+
+
+def _file_names(paths: Iterable[str]) -> set[str]:
+    """What other files may call these. A model goes by its folder too."""
+    pairs = [os.path.split(path) for path in paths]
+    return {name for _, name in pairs} | {os.path.basename(x) for x, name in pairs if name == "config.json"}
+
+
+def _is_module(path: str) -> bool:
+    """No config imports a test."""
+    return reader_name(path) == "python" and not os.path.basename(path).startswith("test_")
+
+
+def _pieces(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[a-z0-9]+", text.lower()))
+
+
+class _Reader:
+    """A YAML file or a script, which names a file or a recipe in its text or through its context."""
+
+    def __init__(self, loader: Loader, path: str) -> None:
+        layers = [loader.setup.options.flags, *loader.project(path).options.project(path)]
+        context = (
+            str(x.values[key].data) for x in layers for key in (RECIPE, keys.MODEL_ID) if key in x.values
+        )
+        self._text = text = " ".join([_COMMENT.sub("", _text(loader.tree, path)), *context])
+        self._words = words(text)
+        self._globs = tuple(re.findall(r"\*[\w-]*(\.ya?ml|\.sh)\b", text))
+        computes = "$" in text or reader_name(path) == "shell"
+        self._pieces = _pieces(f"{os.path.basename(path)} {text}") if computes else frozenset()
+
+    def mentions(
+        self, recipes: set[str], files: set[str], stems: set[str], parts: set[frozenset[str]]
+    ) -> bool:
+        """Hydra names a file by its stem. A name that is put together from variables shows in parts, of
+        which a few may be elsewhere."""
+        return (
+            not recipes.isdisjoint(self._words)
+            or any(name in self._text or name.endswith(self._globs) for name in files)
+            or ("defaults" in self._words and any(stem in self._text for stem in stems))
+            or any(4 * len(name & self._pieces) >= 3 * len(name) for name in parts if name and self._pieces)
+        )
+
+
+def reached(changed: Sequence[str], files: Sequence[str], old: Tree, new: Loader) -> set[str]:
+    """Those of `files` that might build on what changed, directly or through others."""
+    python = {path: _text(new.tree, path) for path in files if _is_module(path)}
+    others = {x: _Reader(new, x) for x in set(files).difference(changed) if reader_name(x) != "python"}
+    outline = cache(lambda path: Outline(path, _text(new.tree, path)))
+    vocabulary = cache(lambda path: words(python[path]) | {os.path.basename(os.path.dirname(path))})
+    altered = {
+        path: outline(path).altered_by_edits(Outline(path, _text(old, path)))
+        for path in changed
+        if _is_module(path)
+    }
+    followed: defaultdict[str, set[str]] = defaultdict(set)
+    found, fresh = set(changed), set(changed)
+    while True:
+        changes = _unfollowed(altered, followed)
+        if not changes and not fresh:
+            return found.intersection(files)
+        # Outside Python, a recipe goes by its file, or by a name of several parts.
+        recipes = {name for names in changes.values() for name in names if name.strip("_").count("_") > 1}
+        stems = {os.path.splitext(os.path.basename(x))[0] for x in fresh if reader_name(x) == "yaml"}
+        clues = recipes, _file_names(fresh), stems, {*map(_pieces, recipes | stems)}
+        hits = {path for path, item in others.items() if item.mentions(*clues)}
+        others = {path: item for path, item in others.items() if path not in hits}
+        changes[""] = _file_names(path for path in fresh if reader_name(path) in ("yaml", None))
+        altered = {}
+        for path, text in python.items():
+            if _may_use(text, vocabulary(path), changes) and (names := outline(path).altered_by(changes)):
+                altered[path] = names
+        fresh = (hits | altered.keys()) - found
+        found |= fresh
+
+
+def _unfollowed(altered: dict[str, set[str]], followed: defaultdict[str, set[str]]) -> dict[str, set[str]]:
+    """The names of each module that are news, which are then marked as followed."""
+    changes: dict[str, set[str]] = {}
+    for path, names in altered.items():
+        module = module_name(path)
+        if news := names - followed[module]:
+            followed[module] |= news
+            changes.setdefault(module, set()).update(news)
+    return changes
+
+
+def _may_use(text: str, vocabulary: frozenset[str], changes: dict[str, set[str]]) -> bool:
+    """A glance, which spares parsing most files."""
+    return any(name in text for name in changes[""]) or any(
+        EVERYTHING in changes[module] or not vocabulary.isdisjoint(changes[module]) or "import *" in text
+        for module in vocabulary.intersection(changes)
+    )

@@ -1,0 +1,160 @@
+import re
+
+import pytest
+
+from parlint.forge.hunks import new_lines, takes
+from parlint.forge.summary import MARKER
+from parlint.review.comment import Spot
+from samples import CLEAN, NO_SP
+from support import run
+
+BASE = {"run.yaml": CLEAN}
+BIGGER = {"run.yaml": CLEAN.replace("micro_batch_size: 1", "micro_batch_size: 2")}
+WIDE = CLEAN.replace("tensor_model_parallel_size: 1", "tensor_model_parallel_size: 2")
+BROKEN = {"run.yaml": CLEAN.replace("pipeline_model_parallel_size: 1", "pipeline_model_parallel_size: 3")}
+PERSON = {"id": 2, "login": "someone", "type": "User"}
+
+
+def test_one_comment_is_found_again_and_updated(either, push):
+    either.add(f"{MARKER}\npasted", PERSON)
+    for _ in range(120):
+        either.add("chat", PERSON)
+    result = push(BIGGER, base=BASE)
+    ours = either.comments[-1]
+    assert (result.code, ours["body"]) == (0, f"{MARKER}\n{result.out.strip()}")
+    for _ in range(120):
+        either.add("chat", PERSON)
+    assert "up to date" in run("review", "main", "--post", cwd=either.folder).err
+    push(BASE)
+    assert "changes no training config" in ours["body"]
+    assert (len(either.writes), either.comments[0]["body"]) == (2, f"{MARKER}\npasted")
+
+
+def test_a_personal_token_knows_its_own_comment(github, push):
+    github.add(f"{MARKER}\nby the workflow", github.user)
+    github.user = PERSON
+    push(BIGGER, base=BASE)
+    push(BASE)
+    assert ["by the workflow" in comment["body"] for comment in github.comments] == [True, False]
+
+
+def test_nothing_notable_gets_no_comment(either, push):
+    push({"run.yaml": CLEAN + "logger:\n  log_interval: 5\n"}, base=BASE)
+    assert either.requests
+    assert not either.writes
+
+
+def test_an_overtaken_run_posts_nothing(either, push):
+    assert "newer commit" in push(BIGGER, base=BASE, overtaken=True).err
+    assert not either.writes
+
+
+@pytest.mark.parametrize("text", [NO_SP, WIDE, WIDE.replace("\n", "\r\n")])
+def test_a_suggestion_mends_its_finding_and_is_posted_once(github, push, text):
+    push({"run.yaml": text}, base={"run.yaml": re.sub(r"(tensor_model_parallel_size:) \d", r"\1 1", text)})
+    (comment,) = (item for item in github.inline if "missing-sequence-parallel" in item["body"])
+    suggested = re.search(r"```suggestion\n(.*)\n```", comment["body"], re.S)[1]
+    lines = text.splitlines()
+    lines[comment.get("start_line", comment["line"]) - 1 : comment["line"]] = [suggested]
+    posted = len(github.inline)
+    push({"run.yaml": f"# moved\n{text}"})
+    assert len(github.inline) == posted
+    assert push({"run.yaml": "\n".join(lines)}).code == 0
+
+
+def test_a_spot_must_lie_in_one_hunk_on_a_changed_line():
+    lines = new_lines("@@ -1,2 +1,2 @@\n a\n-b\n+c\n@@ -3 +3 @@\n-d\n+e\n\\ No newline at end of file")
+    fits = [(2, "c"), (1, "ac"), (3, "e")]
+    for line, source in [*fits, (1, "a"), (2, "ce"), (2, "x"), (3, "ef"), (9, "c")]:
+        assert takes(lines, Spot("f", line, tuple(source), "")) == ((line, source) in fits)
+
+
+def test_a_refused_review_leaves_the_comment(github, push):
+    github.fail("POST .*/reviews", 422, {"message": "Line could not be resolved"})
+    result = push(BROKEN, base=BASE)
+    assert ("no inline comments" in result.err, len(github.comments), github.inline) == (True, 1, [])
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_fork_gets_annotations_and_the_step_summary(github, push, tmp_path, form):
+    github.read_only = True
+    result = push(BROKEN, "--format", form, base=BASE)
+    assert (result.code, "fork" in result.err, len(github.writes)) == (1, True, 1)
+    assert "\n::error file=run.yaml," in (result.out if form == "text" else result.err)
+    assert form == "text" or result.json["notable"]
+    assert "stops `run.yaml` from starting" in (tmp_path / "summary.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "message", "wait"),
+    [
+        (429, {"Retry-After": "7"}, "", 7),
+        (403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": "1040"}, "", 41),
+        (403, {}, "You have exceeded a secondary rate limit", 60),
+        (502, {}, "", 1),
+        (None, {}, "", 1),
+    ],
+)
+def test_it_waits_and_tries_again(github, push, waits, monkeypatch, status, headers, message, wait):
+    monkeypatch.setattr("parlint.forge.api.time", lambda: 1000)
+    for request in ("GET .*/comments", "POST"):
+        github.fail(request, status, {"message": message}, headers)
+    push(BIGGER, base=BASE)
+    assert (waits[:2], len(github.comments)) == ([wait, wait], 1)
+
+
+def test_a_write_that_arrived_despite_an_error_is_not_repeated(github, push):
+    for request in ("POST .*/comments", "POST .*/reviews"):
+        github.fail(request, 502, carried_out=True)
+    push(BROKEN, base=BASE)
+    assert (len(github.writes), len(github.comments), bool(github.inline)) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"),
+    [
+        ((500, {"message": "down"}), "answered 500: down"),
+        ((429, {}, {"Retry-After": "3600"}), "rate limited for 3600 s"),
+        ((200, b"<html>"), "not with JSON"),
+        ((200, {"odd": 1}), "lacks a field"),
+    ],
+)
+def test_it_gives_up_with_the_reason(either, push, waits, fault, reason):
+    either.fail("GET .*/(comments|notes)", *fault, times=9)
+    result = push(BIGGER, base=BASE)
+    assert (result.code, reason in result.err, either.writes) == (0, True, [])
+    assert sum(waits) < 10
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "form"), [(307, "Location", "{}"), (200, "Link", '<{}>; rel="next"')]
+)
+def test_the_token_goes_to_no_other_host(either, elsewhere, push, status, header, form):
+    either.fail("GET .*/(comments|notes)", status, b"[]", {header: form.format(f"{elsewhere.url}/more")})
+    assert "not the configured host" in push(BIGGER, base=BASE).err
+    assert not elsewhere.requests
+
+
+def test_a_redirect_on_the_same_host_is_followed(github, push):
+    github.fail("POST", 307, headers={"Location": "/api/v3/repos/o/r/issues/7/comments"})
+    push(BIGGER, base=BASE)
+    assert len(github.comments) == 1
+
+
+@pytest.mark.parametrize(
+    ("token", "reason"), [("other-token", "401"), ("other\ntoken", "characters"), ("", "TOKEN is not set")]
+)
+def test_a_bad_token_is_not_printed(either, push, monkeypatch, token, reason):
+    for name in ("GITHUB_TOKEN", "GITLAB_TOKEN"):
+        monkeypatch.setenv(name, token)
+    result = push(BIGGER, base=BASE)
+    assert reason in result.err
+    assert not re.search(r"other\W+token", result.err)
+
+
+def test_outside_a_pull_request(github, push, tmp_path, monkeypatch):
+    push(BIGGER, base=BASE)
+    (tmp_path / "event.json").write_text("{}")
+    assert "not started by a pull request" in run("review", "main", "--post", cwd=github.folder).err
+    monkeypatch.delenv("GITHUB_EVENT_PATH")
+    assert "GitHub Actions and GitLab CI" in run("review", "main", "--post", cwd=github.folder).err
