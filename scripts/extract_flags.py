@@ -146,7 +146,7 @@ def historical(clone: str) -> Flags:
         f"{tag}:{path}" for tag in git(clone, "tag").decode().split() for path in arguments_files(clone, tag)
     }
     scripts = ("pretrain_*.py", "train_*.py", "megatron/*.py", "examples/*.py", "tasks/*.py")
-    paths |= set(git(clone, "grep", "-lF", "add_argument(", "HEAD", "--", *scripts).decode().split())
+    paths |= set(git(clone, "grep", "-lF", "add_argument_group(", "HEAD", "--", *scripts).decode().split())
     for blob in sorted(set(git(clone, "rev-parse", *paths).decode().split())):
         yield from declared(ast.parse(git(clone, "cat-file", "blob", blob)))
 

@@ -3,6 +3,7 @@
 from parlint.core.source import Source
 from parlint.shell.statements import read_script
 from parlint.shell.text import HOLE
+from support import load, write
 
 
 class Alone:
@@ -26,3 +27,30 @@ def shown(script):
     """The arguments of each `show` command, with `?` for what is unknown."""
     calls = [command.words[1:] for command in commands(script) if command.words[0].chars == "show"]
     return [[word.chars.replace(HOLE, "?") for word in words] for words in calls]
+
+
+MODEL = (
+    "--num-layers 24 --hidden-size 1024 --num-attention-heads 16 --seq-length 1024 "
+    "--max-position-embeddings 1024 --vocab-size 50257 --micro-batch-size 2 --bf16"
+)
+
+
+def runs(folder, script, files=None, **flags):
+    write(folder, {"job.sh": script, **(files or {})})
+    return load(folder / "job.sh", **flags)
+
+
+def megatron(folder, flags, entry="pretrain_gpt.py"):
+    """The one run of a small model with some more flags."""
+    (recipe,) = runs(folder, f"torchrun --nproc_per_node 8 {entry} {MODEL} {flags}\n")
+    return recipe
+
+
+def data(recipe, key):
+    """A setting, or `?` if it is unknown."""
+    value = recipe.value(key)
+    return value.data if value.known else "?"
+
+
+def remarks(recipe):
+    return [(remark.rule, remark.severity and remark.severity.value) for remark in recipe.remarks]

@@ -17,7 +17,8 @@ from parlint.shell.syntax import parse
 from parlint.shell.text import HOLE, Hole, Piece, Text, join
 from parlint.shell.variables import ARGUMENTS, Array, Variable, Variables, agreed, as_array
 
-STEPS = 150_000
+STEPS = 100_000
+SCRIPT_LENGTH = 200_000
 _SHELL_OWNED = ("?", "$", "!", "-", "RANDOM", "SECONDS", "PIPESTATUS", "BASH_REMATCH", "PWD", "HOSTNAME")
 
 
@@ -103,6 +104,8 @@ class Machine:
         self.nested = _Nesting(self.span)
 
     def run(self, script: Text) -> Status:
+        if len(script.chars) > SCRIPT_LENGTH:
+            raise InputError(f"the script has more than {SCRIPT_LENGTH:,} characters", self.span)
         return self.execute(*parse(script, self.budget), self)
 
     def weigh(self, texts: Sequence[Text]) -> None:

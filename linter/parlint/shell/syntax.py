@@ -81,7 +81,7 @@ def _tree(chars: str, budget: Budget) -> Node:
         reads -= 1
         return data[offset : offset + _CHUNK] if reads > 0 else b""
 
-    budget.spend(10 + len(data) // 8)
+    budget.spend(10 + len(data) // 16)
     root = Parser(_bash()).parse(read).root_node
     budget.spend(allowance - reads if reads > 0 else 1 << 60)
     return root

@@ -29,6 +29,8 @@ SIZE_FLAGS = {
     keys.GBS: ("-gb", "--global_batch_size"),
 }
 
+_MOST_REMARKS = 20
+
 FlagTable = Mapping[str, tuple[str, ...]]
 
 
@@ -78,7 +80,7 @@ def apply_overrides(draft: Draft, launch: Launch) -> dict[str, Value]:
         if key in draft.settings or is_bridge_key(key, draft.release):
             given[key] = option.setting(data, launch.source.path)._replace(spelling="")
             assign(draft, key, given[key])
-        elif option.word.known and not option.name.startswith("+"):
+        elif option.word.known and not option.name.startswith("+") and len(draft.remarks) < _MOST_REMARKS:
             draft.remarks.append(_unknown_override(key, option, draft))
     for key, value in launch.possible_overrides():
         if is_bridge_key(key, draft.release):

@@ -46,7 +46,7 @@ _SWITCHES: dict[str, dict[str, Data]] = {
         "model.moe_shared_expert_overlap": False,
     },
 }
-_USUAL_COUNTS = sorted({base << shift for base in (1, 3, 9) for shift in range(13)} - {3, 9})
+_USUAL_COUNTS = (4, 8, 16, 32, 64, 72, 128, 192, 256, 416, 512, 1024)
 _PINNED = re.compile(r"Megatron-Bridge[\s\S]{0,300}?git (?:checkout|switch|reset)")
 
 

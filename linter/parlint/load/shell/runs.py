@@ -34,6 +34,7 @@ _READERS: tuple[Callable[[Launch], list[Draft] | None], ...] = (
     read_run_recipe,
     read_named_file,
 )
+_CONTINUATION = re.compile(r"--\w|\+*\w+\.[\w.]+=")
 _TRAINING = re.compile(
     r"^[^#\n]*(pretrain_\w+\.py|run_recipe\.py|--model_recipe_name"
     r"|(model[-_]parallel|(global|micro)[-_]batch)[-_]size[ =])",
@@ -84,22 +85,25 @@ def _drafts(launch: Launch, following: Command | None) -> list[Draft]:
         }
         sizes += (given[key] for key in keys.HARDWARE if key in given)
         draft.products += products(launch.command.formulas, sizes, given)
-        if following and re.match(r"--\w|\w+\.[\w.]+=", (lost := following.words[0]).chars):
-            message = (
-                f"the command ends before {lost.chars[:60]}, which the shell runs as a command of its own"
-            )
-            advice = "end each line above with a backslash, and put no comment between them"
-            draft.remarks.append(
-                Finding(message, _lost(draft, following), advice, span=lost.span, rule="invalid-argument")
-            )
+        if following and _CONTINUATION.match(following.words[0].chars):
+            last = launch.command.words[-1]
+            draft.remarks = [
+                one for one in draft.remarks if not last.chars.isspace() or one.span != last.span
+            ]
+            draft.remarks.append(_ends_early(draft, following))
     return drafts
 
 
-def _lost(draft: Draft, command: Command) -> list[str]:
-    """The settings that the rest of a broken command would have given."""
-    names = [word.chars.partition("=")[0] for word in command.words]
+def _ends_early(draft: Draft, rest: Command) -> Finding:
+    names = [word.chars.partition("=")[0] for word in rest.words]
     spelt = [key for key, spelling in draft.dialect.spellings.items() if spelling in names]
-    return spelt or [name for name in names if "." in name]
+    return Finding(
+        f"the command ends before {names[0][:60]}, which the shell runs as a command of its own",
+        spelt or [name for name in names if "." in name],
+        "end each line above with a backslash, with no space or comment after it",
+        span=rest.words[0].span,
+        rule="invalid-argument",
+    )
 
 
 def _explain_nothing(source: Source, unparsed: Sequence[Text], skipped: Skipped | None) -> None:
