@@ -47,6 +47,7 @@ def read(m: Machine, value: Any, name: str) -> Any:
     if kind is Open:
         return value.cells[name].value if name in value.cells else value.child(name)
     if kind is Either:
+        m.spend(len(value.candidates) // 4)
         objects = (part for part in value.candidates if type(part) in (Record, Open))
         return either(value.reason, [*value.candidates, *(_peek(part, name) for part in objects)])
     if isinstance(value, Unknown):
@@ -65,7 +66,7 @@ def read(m: Machine, value: Any, name: str) -> Any:
 def _peek(owner: Record | Open, name: str) -> Any:
     if name in owner.cells:
         return owner.cells[name].value
-    return owner.child(name) if isinstance(owner, Open) else None
+    return owner.children.get(name) if isinstance(owner, Open) else None
 
 
 def _of_record(m: Machine, record: Record, name: str) -> Any:
@@ -123,6 +124,7 @@ def write(m: Machine, owner: Any, name: str, slot: Slot) -> None:
         m.importer.member(owner, name)
         m.heap.write(owner.scope.cells, name, slot.value)
     elif kind is Either:
+        m.spend(len(owner.candidates) // 4)
         vague = slot._replace(value=either(owner.reason, [slot.value]))
         for candidate in owner.candidates:
             if type(candidate) in (Record, Open):
@@ -148,7 +150,9 @@ def blur(m: Machine, values: Iterable[Any], reason: str) -> None:
             continue
         seen.add(id(value))
         m.spend(1)
-        pending += parts(value)
+        inside = list(parts(value))
+        m.spend(len(inside) // 16)
+        pending += inside
         if kind is Box and not isinstance(value.content, Unknown):
             m.heap.write(value.cells, CONTENT, either(reason, parts(value)))
         elif kind is Record or kind is Open:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from parlint.core.values import Unknown
 from parlint.python.flow import Join
-from parlint.python.library import is_harmless
 from parlint.python.nodes import Node
 from parlint.python.values import (
     BLURRED,
@@ -29,6 +28,16 @@ if TYPE_CHECKING:
     from parlint.python.machine import Machine
 
 DEPTH = 40
+_HARMLESS = (
+    *("builtins.", "logging.", "warnings.", "os.", "sys.", "json.", "pprint.", "pathlib.", "re.", "math."),
+    *("time.", "datetime.", "typing.", "inspect.", "pickle.", "yaml.", "rich.", "dataclasses.", "itertools."),
+)
+_HARMFUL = frozenset({"builtins.exec", "builtins.eval", "builtins.delattr", "builtins.object.__setattr__"})
+
+
+def is_harmless(name: str) -> bool:
+    """Whether a function without source is known to leave its arguments as they are."""
+    return name.startswith(_HARMLESS) and name not in _HARMFUL
 
 
 def call(m: Machine, function: Any, arguments: Arguments, name: str = "") -> Any:
@@ -64,7 +73,8 @@ def match(parameters: Node, arguments: Arguments) -> tuple[dict[str, Slot], list
 def _bind(m: Machine, function: Function, arguments: Arguments) -> dict[str, Any] | None:
     """The parameters' values, or None if the call does not fit them."""
     matched, extra, spare = match(function.parameters, arguments)
-    vague, cells = arguments.vague, {}
+    vague = arguments.vague
+    cells: dict[str, Any] = {}
     for name, kind, _ in function.parameters:
         if kind == "*":
             cells[name], extra = tuple(slot.value for slot in extra) if vague is None else vague, []
@@ -86,7 +96,7 @@ def _bind(m: Machine, function: Function, arguments: Arguments) -> dict[str, Any
 def _enter(m: Machine, function: Function, arguments: Arguments) -> Any:
     body = function.body
     # Recursion behind an unknown test would never reach its base case.
-    endless = any(active is function and doubt < m.doubt for active, _, doubt in m.stack)
+    endless = m.doubt and any(active is function and doubt < m.doubt for active, _, doubt in m.stack)
     if body is None or endless or (cells := _bind(m, function, arguments)) is None:
         return m.opaque(f"{function.name}()", [function, *arguments.values()])
     if len(m.stack) >= DEPTH:
@@ -106,14 +116,10 @@ def _enter(m: Machine, function: Function, arguments: Arguments) -> Any:
 
 
 def own_method(m: Machine, cls: Class, name: str, after: Class | None = None) -> Function | None:
-    """A method that is to be followed. The constructors of declarative classes are not."""
+    """A method that sets up an object, if it is to be followed."""
     member = cls.member(name, after)
     function = m.force(member.value) if member else None
-    if type(function) is not Function:
-        return None
-    return (
-        None if name == "__init__" and function.owner and m.host.is_declarative(function.owner) else function
-    )
+    return function if type(function) is Function and m.host.follows(function) else None
 
 
 def _construct(m: Machine, cls: Class, arguments: Arguments) -> Any:

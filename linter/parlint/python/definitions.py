@@ -56,7 +56,10 @@ def as_class(m: Machine, value: Any) -> Class:
         return value
     name = value.name if isinstance(value, External | Native) else getattr(value, "qualified", "unknown")
     if name not in m.named_classes:
-        m.named_classes[name] = Class(name, "")
+        m.named_classes[name] = cls = Class(name, "")
+        cls.members.update(
+            {field: Slot(data, cls.name) for field, data in m.host.class_defaults(name).items()}
+        )
     return m.named_classes[name]
 
 
@@ -87,7 +90,7 @@ def _build(m: Machine, node: Node, scope: Scope) -> Class:
         if statement[0] == "declare":
             _, _, member, value, site, is_field = statement
             cls.fields += [member] * is_field
-            if value:
+            if value and not _is_required(value):
                 add(member, default(value), site)
         elif statement[0] == "assign" and all(target[0] == "name" for target, _ in statement[2]):
             for target, site in statement[2]:
@@ -99,6 +102,11 @@ def _build(m: Machine, node: Node, scope: Scope) -> Class:
         else:
             cls.complete = False
     return cls
+
+
+def _is_required(value: Node) -> bool:
+    is_field = value[0] == "call" and last_name(value[1]) == "field"
+    return is_field and not any(keyword.startswith("default") for keyword, *_ in value[2])
 
 
 def _add_method(m: Machine, cls: Class, node: Node, scope: Scope, default: Callable[[Node], Any]) -> None:

@@ -34,7 +34,10 @@ def _name(m: Machine, node: Node, scope: Scope) -> Any:
 
 
 def _attribute(m: Machine, node: Node, scope: Scope) -> Any:
-    if (value := attributes.read(m, m.evaluate(node[1], scope), node[2])) is MISSING:
+    owner = _name(m, node[1], scope) if node[1][0] == "name" else m.evaluate(node[1], scope)
+    if type(owner) is Record and node[2] in owner.cells:  # by far the commonest expression
+        return owner.cells[node[2]].value
+    if (value := attributes.read(m, owner, node[2])) is MISSING:
         m.may_raise()
         return m.unknown(f"there is no attribute {node[2]}")
     return value
@@ -91,8 +94,9 @@ def _dict(m: Machine, node: Node, scope: Scope) -> Any:
 def _arguments(m: Machine, node: Node, scope: Scope) -> Arguments:
     path = scope.module.path
     arguments = Arguments([], {}, Slot(None, path, node[3]))
+    m.spend(len(node[2]) // 4)
     for keyword, expression, site in node[2]:
-        value = m.evaluate(expression, scope)
+        value = expression[1] if expression[0] == "const" else m.evaluate(expression, scope)
         if keyword not in ("", "*", "**"):
             arguments.keywords[keyword] = Slot(value, path, site)
         elif not keyword and arguments.vague is None:

@@ -19,6 +19,7 @@ from parlint.python.values import (
     Box,
     Cells,
     Class,
+    Either,
     External,
     Record,
     Slot,
@@ -110,6 +111,7 @@ class Heap:
     @contextmanager
     def lasting(self) -> Iterator[None]:
         """Compute something that outlives the current recipe, blind to what that did to shared objects."""
+        self.spend(len(self.trail) // 256)
         foreign, outer = self._foreign(), self.trail
         current = [(cells, key, cells.get(key, MISSING)) for cells, key, _ in foreign]
         for entry in reversed(foreign):
@@ -175,6 +177,7 @@ class Merger:
                 return {key: self.value([value[key] for value in values]) for key in first}
             elif kind in (Box, Record) and (merged := self._objects(values)):
                 return merged
+        self._heap.spend(sum(len(value.candidates) for value in values if type(value) is Either) // 8)
         reasons = (value.reason for value in values if isinstance(value, Unknown))
         return either(next(reasons, self._reason), values)
 

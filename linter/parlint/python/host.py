@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from parlint.core.values import Unknown
-from parlint.python.values import MISSING, Arguments, Class, External, Record
+from parlint.python.values import MISSING, Arguments, Class, External, Function, Record
 
 if TYPE_CHECKING:
     from parlint.python.machine import Machine
@@ -38,9 +39,17 @@ class Host:
         """The result of calling an external name, or MISSING if it could do anything."""
         return MISSING
 
+    def class_defaults(self, name: str) -> Mapping[str, Any]:
+        """What is known of the defaults of a class that has no source."""
+        return {}
+
     def is_declarative(self, cls: Class) -> bool:
         """Whether a class just keeps its arguments as attributes, so that `__init__` is not followed."""
         return not cls.path
+
+    def follows(self, method: Function) -> bool:
+        """Whether to run a method that sets up an object."""
+        return method.name != "__init__" or not (method.owner and self.is_declarative(method.owner))
 
     def only_reads(self, cls: Class | None, method: str) -> bool:
         """Whether a method leaves the object and its arguments as they are. It is then not followed."""

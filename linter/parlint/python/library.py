@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from parlint.core.values import Unknown
 from parlint.python import attributes, operators
+from parlint.python.calls import is_harmless, own_method
 from parlint.python.containers import elements, members, pairs
 from parlint.python.copies import clone
 from parlint.python.definitions import as_class
@@ -31,17 +32,7 @@ from parlint.python.values import (
 if TYPE_CHECKING:
     from parlint.python.machine import Machine
 
-_HARMLESS = (
-    *("builtins.", "logging.", "warnings.", "os.", "sys.", "json.", "pprint.", "pathlib.", "re.", "math."),
-    *("time.", "datetime.", "typing.", "inspect.", "pickle.", "yaml.", "rich.", "dataclasses.", "itertools."),
-)
-_HARMFUL = frozenset({"builtins.exec", "builtins.eval", "builtins.delattr", "builtins.object.__setattr__"})
 _TYPES: dict[str, type] = {kind.__name__: kind for kind in (bool, int, float, str, list, tuple, dict, set)}
-
-
-def is_harmless(name: str) -> bool:
-    """Whether a function without source is known to leave its arguments as they are."""
-    return name.startswith(_HARMLESS) and name not in _HARMFUL
 
 
 def _native(name: str, compute: Callable[[Machine, Arguments], Any]) -> Native:
@@ -176,8 +167,8 @@ def _replace(m: Machine, arguments: Arguments) -> Any:
     copy = clone(m, original, deep=False)
     for name, slot in arguments.keywords.items():
         attributes.write(m, copy, name, slot)
-    if finisher := copy.cls.member("__post_init__"):
-        m.apply(finisher.value, copy)
+    if finisher := own_method(m, copy.cls, "__post_init__"):
+        m.apply(finisher, copy)
     return copy
 
 

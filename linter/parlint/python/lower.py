@@ -34,7 +34,7 @@ def lower(source: Source) -> list[Node]:
         raise too_deep(source.path) from None
 
 
-def _dotted(node: cst.BaseExpression | None) -> str:
+def _dotted(node: cst.CSTNode | None) -> str:
     if isinstance(node, cst.Attribute):
         return f"{_dotted(node.value)}.{node.attr.value}"
     return node.value if isinstance(node, cst.Name) else ""

@@ -38,7 +38,7 @@ class ExpressionLowering:
         return lowered
 
     def optional(self, node: cst.CSTNode | None) -> Node | None:
-        return node and self.expression(node)
+        return self.expression(node) if node else None
 
     def site(self, target: cst.CSTNode, value: cst.CSTNode, lowered: Node) -> list[int]:
         editable = _is_literal(lowered) and not isinstance(value, cst.Tuple)

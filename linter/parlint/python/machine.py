@@ -24,6 +24,13 @@ from parlint.python.values import MISSING, Arguments, Class, External, Function,
 STEPS = 100_000
 """For one recipe, with what it imports. The longest of Bridge's takes a twentieth of that."""
 
+_GUESSWORK = 30_000
+"""The steps that may go into paths behind unknown tests."""
+
+
+class TooManyPaths(Exception):
+    """Following every path costs too much. That is a limit of this interpreter, and no fault of the code."""
+
 
 class Machine:
     def __init__(self, tree: Tree, cache: Cache, host: Host) -> None:
@@ -33,6 +40,11 @@ class Machine:
         self.importer = Importer(self, cache)
         self.named_classes: dict[str, Class] = {}
         self.steps_left = STEPS
+        self._guesswork_left = _GUESSWORK
+        self._floor = 0
+        """Where `steps_left` runs out: higher behind an unknown test."""
+        self.unfollowed = 0
+        """How many calls could not be followed."""
         self.path = ""
         self.place: Sequence[int] = (1, 1, 1, 1)
         """With `path`, the statement being run."""
@@ -48,8 +60,8 @@ class Machine:
     @contextmanager
     def trial(self, span: Span) -> Iterator[None]:
         """Run code on a budget of its own, and undo what it did."""
-        self.steps_left, self.path, self.place = STEPS, span.path, span[1:]
-        self.called = []
+        self.path, self.place, self.called = span.path, span[1:], []
+        self.renew()
         try:
             yield
         except RecursionError:
@@ -57,9 +69,14 @@ class Machine:
         finally:
             self.heap.undo(0)
 
+    def renew(self) -> None:
+        self.steps_left, self._guesswork_left = STEPS, _GUESSWORK
+
     def spend(self, steps: int) -> None:
         self.steps_left -= steps
-        if self.steps_left < 0:
+        if self.steps_left < self._floor:
+            if self._floor:
+                raise TooManyPaths
             self.refuse(f"it takes more than {STEPS:,} steps to evaluate; is there an endless loop?")
 
     def refuse(self, why: str) -> NoReturn:
@@ -102,6 +119,7 @@ class Machine:
     def opaque(self, what: str, touched: Iterable[Any]) -> Open:
         """The result of code that cannot be followed. It may raise, and change whatever it was given."""
         attributes.blur(self, touched, f"{what} may change it ({self.where()})")
+        self.unfollowed += 1
         self.may_raise()
         return Open(f"it comes from {what} ({self.where()})", what)
 
@@ -116,15 +134,20 @@ class Machine:
         raise Jump(self.handlers[-1] if self.handlers else None, self.here(exception))
 
     def fork(self, *arms: Callable[[], Any]) -> Any:
+        start, floor = self.steps_left, self._floor
+        self._floor = floor or max(start - self._guesswork_left, 1)
         self.doubt += 1
         try:
             return fork(self.heap, f"it depends on a test that cannot be decided ({self.where()})", arms)
         finally:
             self.doubt -= 1
+            self._floor = floor
+            self._guesswork_left -= 0 if floor else start - self.steps_left
 
     def perhaps_repeat(self, step: Callable[[], Any]) -> None:
         """Run something an unknown number of times: until a further round makes nothing more unknown."""
         while True:
+            self.spend(1)
             mark = len(self.heap.trail)
             self.fork(step, lambda: None)
             if not self.heap.lost_since(mark):

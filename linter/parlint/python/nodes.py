@@ -45,7 +45,7 @@ def walk(node: Node, kind: str) -> Iterator[Node]:
         node = pending.pop()
         if node and node[0] == kind and _has_shape(node):
             yield node
-        pending += (part for part in reversed(node) if type(part) is list)
+        pending += [part for part in node[::-1] if type(part) is list]
 
 
 def _has_shape(node: Node) -> bool:

@@ -18,7 +18,12 @@ from parlint.python.values import CONTENT, MISSING, Arguments, Box, Lazy, Scope,
 if TYPE_CHECKING:
     from parlint.python.machine import Machine
 
-_IN_PLACE = {(list, "Add"): "extend", (set, "BitOr"): "update", (dict, "BitOr"): "update"}
+_ROUNDS = 64
+_IN_PLACE: dict[tuple[type, str], str] = {
+    (list, "Add"): "extend",
+    (set, "BitOr"): "update",
+    (dict, "BitOr"): "update",
+}
 
 
 def assign(m: Machine, target: Node, slot: Slot, scope: Scope) -> None:
@@ -64,9 +69,9 @@ def _unpack(m: Machine, targets: list[Node], value: Any) -> list[Any]:
 
 
 def _assign(m: Machine, node: Node, scope: Scope) -> None:
-    value, path = m.evaluate(node[3], scope), scope.module.path
+    value = node[3][1] if node[3][0] == "const" else m.evaluate(node[3], scope)
     for target, site in node[2]:
-        assign(m, target, Slot(value, path, site), scope)
+        assign(m, target, Slot(value, scope.module.path, site), scope)
 
 
 def _declare(m: Machine, node: Node, scope: Scope) -> None:
@@ -114,9 +119,12 @@ def _for(m: Machine, node: Node, scope: Scope) -> None:
         _round(m, body, scope, end)
 
     def loop() -> None:
-        content = operators.shallow(source)
+        content, unfollowed = operators.shallow(source), m.unfollowed
         try:
-            for value in containers.elements(m, source):
+            values = content if type(content) is range else containers.elements(m, source)
+            for number, value in enumerate(values):
+                if number >= _ROUNDS and m.unfollowed > unfollowed:  # such as a training loop
+                    raise Unclear(containers.any_part(m, source, m.unknown("the loop is too long to follow")))
                 step(value)
                 if type(content) is list and operators.shallow(source) is not content:
                     raise Unclear(containers.any_part(m, source))  # the loop changed its own list

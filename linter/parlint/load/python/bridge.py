@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
-from parlint.core.findings import Severity
+from parlint.core.findings import Finding, Severity
 from parlint.core.values import Origin, Unknown, Value
 from parlint.load.architecture import ARCHITECTURE_KEYS
 from parlint.load.overrides import is_bridge_key, unknown_key
@@ -17,7 +18,7 @@ from parlint.recipe import keys
 from parlint.recipe.dialect import bridge_dialect
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.gpus import find_gpu
-from parlint.recipe.release import KNOWN, bridge_release
+from parlint.recipe.release import KNOWN, Release, bridge_release
 
 DIALECT = bridge_dialect("bridge-python")
 
@@ -128,10 +129,16 @@ def _drop_unknown_keys(writer: Writer) -> None:
             or section_of(owner.cls) is None
         ):
             continue
-        if not any(is_bridge_key(key, bridge_release(version, "")) for version in KNOWN):
-            refused = owner.cls is pretrained.MODEL_CONFIG and draft.release.bridge >= (0, 8)
-            finding = unknown_key(key, value.span, draft.release)
-            if len(finding.blame) > 1:
-                draft.remarks.append(
-                    finding._replace(severity=Severity.ERROR, label="this is refused") if refused else finding
-                )
+        if finding := _misspelling(key, draft.release):
+            if owner.cls is pretrained.MODEL_CONFIG and draft.release.bridge >= (0, 8):
+                finding = finding._replace(severity=Severity.ERROR, label="this is refused")
+            draft.remarks.append(finding._replace(span=value.span))
+
+
+@lru_cache(maxsize=256)
+def _misspelling(key: str, release: Release) -> Finding | None:
+    """Code may hang attributes of its own on a config, so only a near miss of a field is a mistake."""
+    if any(is_bridge_key(key, bridge_release(version, "")) for version in KNOWN):
+        return None
+    finding = unknown_key(key, None, release)
+    return finding if len(finding.blame) > 1 else None

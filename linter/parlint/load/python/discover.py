@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -18,12 +18,14 @@ from parlint.load.python.session import Session, session_for
 from parlint.load.python.settings import Writer
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
+from parlint.python.machine import TooManyPaths
 from parlint.python.nodes import Node, walk
 from parlint.python.values import Arguments, Class, Function, Module, Open, Slot
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
 
 _DEFINITIONS = ("def", "class", "import", "import all")
+_TOO_MANY_PATHS = "the code has too many paths to follow"
 _RECIPE_ENDINGS = ("_config", "_recipe")
 
 
@@ -77,11 +79,10 @@ class FileReader:
         writer.draft.base = drafts.describe_base(session, writer.draft, calls)
         return writer
 
-    def _editable(self, writer: Writer, lines: Any, anchor: Anchor | None) -> Draft:
+    def _editable(self, writer: Writer, lines: Collection[int], anchor: Anchor | None) -> Draft:
         draft = writer.draft
-        draft.editor = PythonEditor(
-            self._source, draft.dialect, writer.slots, set(writer.objects), lines, anchor
-        )
+        editor = PythonEditor(self._source, draft.dialect, writer.slots, set(writer.objects), lines, anchor)
+        draft.editor = editor.edit
         return draft
 
     def member(self, name: str, keywords: Mapping[str, Slot]) -> list[Draft]:
@@ -91,7 +92,10 @@ class FileReader:
         session = self._session(span)
         m = session.machine
         with m.trial(span):
-            callee = m.importer.member(session.module(self._path), name)
+            try:
+                callee = m.importer.member(session.module(self._path), name)
+            except TooManyPaths:
+                return self._unreadable(session, span, name, _TOO_MANY_PATHS)
             if isinstance(callee, Unknown) or (not node and name not in self._source.text):
                 return self._unreadable(session, span, name, "the module raises an exception on import")
             arguments = Arguments([], dict(keywords), m.here())
@@ -102,6 +106,8 @@ class FileReader:
                 value = callee if drafts.is_config(callee) else m.call(callee, arguments)
             except Jump:
                 return self._unreadable(session, span, name, f"{name} raises an exception")
+            except TooManyPaths:
+                return self._unreadable(session, span, name, _TOO_MANY_PATHS)
             lines = self._lines_of(name)
             if type(callee) is Class and bridge.is_provider(value):
                 return [self._editable(self._write(session, value, span, name), lines, None)]
@@ -109,9 +115,7 @@ class FileReader:
                 anchor = self._before(node[4][-1], node[4][-1][2]) if node and _returns_last(node) else None
                 return [self._editable(self._write(session, value, span, name), lines, anchor)]
             if name == "main":
-                return list(
-                    self._runs(session, span, name, callee.last_call.cells if _has_run(callee) else {})
-                )
+                return list(self._runs(session, span, name, _locals(callee)))
             return self._unreadable(session, span, name, value.reason) if isinstance(value, Unknown) else []
 
     def _unreadable(self, session: Session, span: Span, name: str, reason: str) -> list[Draft]:
@@ -119,6 +123,7 @@ class FileReader:
         node = self._definitions.get(name)
         if not node or node[0] != "def" or node[6] != "ConfigContainer" or _needs_arguments(node):
             return []
+        session.machine.renew()
         return [self._write(session, Open(reason), span, name).draft]
 
     def _script(self) -> list[Draft]:
@@ -129,18 +134,18 @@ class FileReader:
         session = self._session(span)
         m, module = session.machine, Module("__main__", self._path)
         with m.trial(span):
-            with suppress(Jump):
-                m.importer.execute(module, self._body)
-            main = module.scope.cells.get("main")
-            if (
-                type(main) is Function
-                and not main.last_call
-                and not _needs_arguments(self._definitions.get("main"))
-            ):
+            try:
                 with suppress(Jump):
-                    m.apply(main)
-            local = main.last_call.cells if _has_run(main) else {}
-            return list(self._runs(session, span, None, {**module.scope.cells, **local}))
+                    m.importer.execute(module, self._body)
+                main = module.scope.cells.get("main")
+                if not _locals(main) and not _needs_arguments(self._definitions.get("main")):
+                    with suppress(Jump):
+                        m.apply(main)
+                variables = {**module.scope.cells, **_locals(main)}
+            except TooManyPaths:
+                variables = {}
+            m.renew()
+            return list(self._runs(session, span, None, variables))
 
     def _acts(self, node: Node) -> bool:
         return node[0] not in _DEFINITIONS and any(True for _ in walk(node, "call"))
@@ -209,8 +214,9 @@ def _returns_last(node: Node) -> bool:
     return bool(node[0] == "def" and node[4] and node[4][-1][0] == "return")
 
 
-def _has_run(function: Any) -> bool:
-    return type(function) is Function and function.last_call is not None
+def _locals(function: Any) -> Mapping[str, Any]:
+    """The variables that a function's last call left."""
+    return function.last_call.cells if type(function) is Function and function.last_call else {}
 
 
 def _same(first: Draft, second: Draft) -> bool:

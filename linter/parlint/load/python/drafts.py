@@ -9,10 +9,12 @@ from parlint.core.findings import Finding
 from parlint.core.span import Span
 from parlint.core.wording import closest
 from parlint.load.python import bridge, nemo
+from parlint.load.python.facts import bridge_facts
 from parlint.load.python.frameworks import BRIDGE, NEMO
 from parlint.load.python.session import Session
 from parlint.load.python.settings import Writer
 from parlint.recipe.recipe import Draft
+from parlint.recipe.release import KNOWN, bridge_release
 
 
 def is_config(value: Any) -> bool:
@@ -51,9 +53,12 @@ def describe_base(session: Session, draft: Draft, calls: Sequence[str]) -> str:
 
 def _missing_base(session: Session, dotted: str, span: Span) -> Finding:
     name = dotted.rpartition(".")[2]
-    meant = closest(name, session.host.tables[BRIDGE].names(), 0.9)
-    advice = (
-        f"did you mean {meant}?" if meant and meant != name else "give --bridge-source or --bridge-version"
-    )
+    releases = [bridge_release(version, "") for version in sorted(KNOWN, reverse=True)]
+    if other := next((release for release in releases if bridge_facts(release).resolve(name)), None):
+        advice = f"Bridge {other.tables} has it; give --bridge-version or --bridge-source"
+    elif meant := closest(name, session.host.tables[BRIDGE].names(), 0.9):
+        advice = f"did you mean {meant}?"
+    else:
+        advice = "give --bridge-source, so that it is read from the source"
     message = f"the base recipe {name} is not in {session.provenance(BRIDGE)}, so what it sets is unknown"
     return Finding(message, help=advice, span=span, rule="missing-base")

@@ -38,7 +38,7 @@ class PythonEditor(NamedTuple):
     """The lines that no other config runs."""
     anchor: Anchor | None
 
-    def __call__(self, key: str, data: Data) -> Edit | None:
+    def edit(self, key: str, data: Data) -> Edit | None:
         if key.endswith(("dtype", "_func", "attention_backend")) and data is not None:
             return None  # these are objects, which the file may not import
         path, slot = self.source.path, self.slots.get(key)

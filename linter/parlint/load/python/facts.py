@@ -24,6 +24,7 @@ from parlint.load.python import outcomes
 from parlint.python.definitions import as_class
 from parlint.python.machine import Machine
 from parlint.python.values import Class, External, Factory, Native, Slot
+from parlint.recipe.release import KNOWN, NEWEST, Release, bridge_release
 
 
 @cache
@@ -40,8 +41,11 @@ def _line(table: str, key: str) -> Any:
 
 
 class Facts:
-    def __init__(self, table: str, framework: str) -> None:
+    """`older` is the table of the release before, if this release is only assumed."""
+
+    def __init__(self, table: str, framework: str, older: Facts | None = None) -> None:
         self._table = table
+        self._older = older
         self.title = f"the bundled table of {framework}"
         self._values: dict[str, Any] = {}
 
@@ -72,7 +76,10 @@ class Facts:
         if "value" in entry:
             return outcomes.decode(m, entry["value"], via, {})
         if "cases" in entry:
-            return Native(name, partial(outcomes.replay, name, entry, self._first_outcome(name), via))
+            behaviour = self._behaviour(name)
+            writes = any(path[0] != outcomes.RESULT for path in behaviour.first)
+            older = self._older._behaviour_of(name) if writes and self._older else None
+            return Native(name, partial(outcomes.replay, name, behaviour, older, via))
         cls = Class(name, via, [as_class(m, m.importer.external(base)) for base in entry["bases"]])
         cls.fields = entry["fields"]
         for field, default in entry["defaults"].items():
@@ -82,11 +89,22 @@ class Facts:
             cls.members[field] = Slot(Factory(make), via)
         return cls
 
-    def _first_outcome(self, name: str) -> dict[str, Any]:
+    def _behaviour(self, name: str) -> outcomes.Behaviour:
         """A function's first case is stored as its differences from that of a similar function."""
         entry = _line(self._table, name)
-        base = self._first_outcome(entry["like"]) if "like" in entry else {}
-        return outcomes.patch(base, entry["cases"][0].get("outcome", {}))
+        base = self._behaviour(entry["like"]).first if "like" in entry else {}
+        return outcomes.Behaviour(entry, outcomes.patch(base, entry["cases"][0].get("outcome", {})))
+
+    def _behaviour_of(self, name: str) -> outcomes.Behaviour | None:
+        home = self.resolve(name)
+        return self._behaviour(home) if home and "cases" in _line(self._table, home) else None
+
+
+def bridge_facts(release: Release) -> Facts:
+    older = None
+    if release == NEWEST:
+        older = bridge_facts(bridge_release(sorted(KNOWN)[-2], ""))
+    return Facts(f"bridge-{release.tables}", f"Bridge {release.tables}", older)
 
 
 def _remake(content: Any, via: str, m: Machine, _: object) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 from parlint.core.tree import ancestors
 from parlint.core.values import Unknown
 from parlint.load.python import pretrained
-from parlint.load.python.facts import Facts
+from parlint.load.python.facts import Facts, bridge_facts
 from parlint.load.python.sections import section_of, unread_ancestor
 from parlint.load.workspace import Workspace
 from parlint.python.calls import initialise
@@ -19,7 +19,7 @@ from parlint.python.definitions import as_class
 from parlint.python.host import Host
 from parlint.python.machine import Machine
 from parlint.python.operators import from_data
-from parlint.python.values import MISSING, Arguments, Class, External, Native, Record
+from parlint.python.values import MISSING, Arguments, Class, External, Function, Native, Record
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.release import Release
 
@@ -57,9 +57,28 @@ _READING_METHODS = frozenset(
     | {"provide", "provide_distributed_model", "get_data_parallel_size"}
 )
 _CLASS_PACKAGES = ("megatron.", "nemo.", "lightning.", "pytorch_lightning.", "nemo_run.")
-_LAUNCHERS = frozenset({"pretrain", "finetune", "train", "distill"})
+_LAUNCHERS = frozenset({"pretrain", "finetune", "train", "distill", "pretrain_megatron_mimo"})
 _NEMO_ARGUMENTS = ("model", "data", "trainer")
 _TWINS = {"fp8_param": "fp8_param_gather", "fp4_param": "fp4_param_gather"}
+# The letters of a hybrid layer pattern, from Core's `Symbols`.
+_SYMBOLS = {
+    "MAMBA": "M",
+    "GDN": "G",
+    "KDA": "K",
+    "ATTENTION": "*",
+    "DS_ATTENTION": "D",
+    "CSA": "C",
+    "HCA": "H",
+    "MLA": "+",
+    "WINDOW": "W",
+    "MLP": "-",
+    "MOE": "E",
+    "PIPE": "|",
+    "MTP_SEPARATOR": "/",
+}
+_ALIASES = frozenset({"transformer", "text_config", "sequence_length", *_TWINS})
+# Where Core's `MLATransformerConfig` differs from its base, whose defaults the field tables give.
+_MLA_DEFAULTS = {"multi_latent_attention": True, "normalization": "RMSNorm"}
 _MOST_LAUNCHES = 64
 _RUN = Class("<nemo>.run", "")
 
@@ -82,7 +101,7 @@ class Frameworks(Host):
         self.sources = sources
         self.fields = bridge_fields(release)
         self.tables = {
-            BRIDGE: Facts(f"bridge-{release.tables}", f"Bridge {release.tables}"),
+            BRIDGE: bridge_facts(release),
             NEMO: Facts(f"nemo-{NEMO_VERSION}", f"NeMo {NEMO_VERSION}"),
         }
         self.launches: list[tuple[Any, Arguments]] = []
@@ -119,6 +138,8 @@ class Frameworks(Host):
         owner, _, last = name.rpartition(".")
         if last == "AutoBridge" and name.startswith(BRIDGE):
             return External(_AUTO_BRIDGE)
+        if owner.startswith("megatron.core.") and owner.endswith(".Symbols"):
+            return _SYMBOLS.get(last, Unknown(f"it depends on {name}"))
         if owner == _AUTO_BRIDGE:
             return pretrained.ENTRY_POINTS.get(last, MISSING)
         return pretrained.AUTO_CONFIG if name == "transformers.AutoConfig.from_pretrained" else MISSING
@@ -169,23 +190,29 @@ class Frameworks(Host):
             self.launches.append((clone(machine, config, deep=True), arguments))
         return machine.unknown("it comes from a training run")
 
+    def class_defaults(self, name: str) -> Mapping[str, Any]:
+        return _MLA_DEFAULTS if name.endswith(".MLATransformerConfig") else {}
+
     def is_declarative(self, cls: Class) -> bool:
         return not cls.path or cls.qualified.startswith(("megatron.", "nemo."))
+
+    def follows(self, method: Function) -> bool:
+        # The common base of the model configs only forwards fields to `transformer`, as `spelling` does.
+        return super().follows(method) and not method.qualified.startswith(f"{BRIDGE}.models.common.")
 
     def only_reads(self, cls: Class | None, method: str) -> bool:
         return method in _READING_METHODS and (cls is None or section_of(cls) is not None)
 
     def spelling(self, record: Record, name: str) -> str:
+        if name not in _ALIASES:
+            return name
         if name == "transformer" and section_of(record.cls) == "model":
             return ""
         if name == "text_config" and record.cls is pretrained.HF_CONFIG:
             return ""
-        if (
-            name == "sequence_length"
-            and self.release.bridge < (0, 6)
-            and "GPTDatasetConfig" in record.cls.names
-        ):
-            return "seq_length"
+        if name == "sequence_length" and "GPTDatasetConfig" in record.cls.names:
+            # From 0.6 on, only the constructor takes the old name.
+            return "seq_length" if self.release.bridge < (0, 6) or "seq_length" not in record.cells else name
         return _TWINS[name] if name in _TWINS and section_of(record.cls) == "mixed_precision" else name
 
     def default(self, machine: Machine, record: Record, name: str) -> Any:

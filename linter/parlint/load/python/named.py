@@ -17,6 +17,7 @@ from parlint.load.python.frameworks import BRIDGE
 from parlint.load.python.session import Session, session_for
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
+from parlint.python.machine import TooManyPaths
 from parlint.python.operators import from_data
 from parlint.python.values import Arguments, Function, Module, Native, Slot
 from parlint.recipe import keys
@@ -45,7 +46,7 @@ def named_recipe(
             span = Span(callee.name.rpartition(".")[0].replace(".", os.sep) + ".py")
         else:
             return None
-        with suppress(Jump):
+        with suppress(Jump, TooManyPaths):
             value = m.call(callee, Arguments([], _keywords(session, arguments), m.here()))
             if drafts.is_config(value):
                 draft = drafts.write(session, value, span, short, model is not None).draft

@@ -1,6 +1,6 @@
 """Replaying what a bundled function is known to do.
 
-An *outcome* maps dotted paths to values: those under `return` describe the result, and those under a
+An *outcome* maps dotted paths to values: those under `$` describe the result, and those under a
 parameter's name are writes to that argument. A *case* holds:
 
     when      the arguments that select it, such as {"peft_scheme": "dora"}; none in the first case
@@ -15,7 +15,7 @@ A value is JSON's own, or one of {"tuple" | "set": items}, {"dict": pairs}, {"na
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from parlint.core.values import Unknown
 from parlint.load.python.pretrained import STAND_INS
@@ -26,15 +26,28 @@ from parlint.python.machine import Machine
 from parlint.python.operators import truth
 from parlint.python.values import BLURRED, MISSING, SCALARS, Arguments, Record, Slot
 
-RESULT = "return"
+RESULT = "$"
 RAISES = "raise"
 JOINTLY = ""
+TUPLE = {"new": "builtins.tuple"}
+"""A result such as `(optimizer, scheduler)`, whose items have paths of their own."""
 GONE = {"gone": True}
 UNKNOWN = {"unknown": True}
 
 
 def patch(base: Mapping[str, Any], differences: Mapping[str, Any]) -> dict[str, Any]:
-    return {path: value for path, value in {**base, **differences}.items() if value != GONE}
+    """Apply differences. Where an object gives way to something else, its attributes go with it."""
+    merged = {**base, **differences}
+    ended = tuple(
+        f"{path}."
+        for path, value in differences.items()
+        if is_object(base.get(path)) and not is_object(value)
+    )
+    return {path: value for path, value in merged.items() if value != GONE and not path.startswith(ended)}
+
+
+def is_object(content: Any) -> bool:
+    return type(content) is dict and "new" in content
 
 
 def decode(m: Machine, content: Any, via: str, given: Mapping[str, Slot]) -> Any:
@@ -56,6 +69,8 @@ def decode(m: Machine, content: Any, via: str, given: Mapping[str, Slot]) -> Any
     if kind == "argument":
         name, *path = inner.split(".")
         return _follow(m, given[name].value, path)
+    if kind == "likely":
+        return Unknown("it differs between Bridge releases; give --bridge-version", (inner,))
     if kind == "name":
         return m.importer.external(inner)
     if kind == "dict":
@@ -83,7 +98,8 @@ def _same(first: Any, second: Any) -> bool:
     return type(first) in SCALARS and type(first) is type(second) and first == second
 
 
-def _outcome(m: Machine, entry: Any, first: Mapping[str, Any], given: Mapping[str, Slot]) -> dict[str, Any]:
+def _outcome(m: Machine, behaviour: Behaviour, given: Mapping[str, Slot]) -> dict[str, Any]:
+    entry, first = behaviour
     cases = entry["cases"]
     suited = [
         c for c in cases if all(n in given and _same(v, given[n].value) for n, v in c.get("when", {}).items())
@@ -108,23 +124,43 @@ def _outcome(m: Machine, entry: Any, first: Mapping[str, Any], given: Mapping[st
     return patch(outcome, changes)
 
 
+class Behaviour(NamedTuple):
+    """A function's entry in a table, and the whole outcome of its first case."""
+
+    entry: Any
+    first: Mapping[str, Any]
+
+    def bind(self, m: Machine, arguments: Arguments) -> tuple[dict[str, Slot] | None, bool]:
+        """The arguments by name, or None if one is missing; and whether the table knows all of them."""
+        parameters = self.entry["parameters"]
+        given, extra, spare = match([[name, kind, None] for name, kind, *_ in parameters], arguments)
+        for name, _, *default in parameters:
+            if name not in given and arguments.vague is not None:
+                given[name] = m.here(m.unknown(f"the argument {name} is unknown"))
+            elif name not in given and not default:
+                return None, False
+        return given, not extra and not spare and arguments.vague is None
+
+
 def replay(
-    name: str, entry: Any, first: Mapping[str, Any], via: str, m: Machine, arguments: Arguments
+    name: str, behaviour: Behaviour, older: Behaviour | None, via: str, m: Machine, arguments: Arguments
 ) -> Any:
+    """`older` is the function in the release before, when it is not certain which release is in use."""
     m.called.append(name)
-    parameters = [[parameter, kind, None] for parameter, kind, *_ in entry["parameters"]]
-    given, extra, spare = match(parameters, arguments)
-    for parameter, kind, *default in entry["parameters"]:
-        if parameter not in given and (arguments.vague is not None or not default):
-            if arguments.vague is None and kind in ("", "keyword"):
-                return m.opaque(f"{name.rpartition('.')[2]}()", arguments.values())
-            given[parameter] = m.here(m.unknown(f"the argument {parameter} is unknown"))
-    outcome = _outcome(m, entry, first, given)
+    given, understood = behaviour.bind(m, arguments)
+    if given is None:
+        return m.opaque(f"{name.rpartition('.')[2]}()", arguments.values())
+    outcome = _outcome(m, behaviour, given)
     if outcome.get(RAISES) is True:
         m.throw(m.unknown("an exception"))
+    if older and (as_before := older.bind(m, arguments)[0]) is not None:
+        before = _outcome(m, older, as_before)
+        for path, content in outcome.items():
+            if path[0] != RESULT and type(content) in SCALARS and before.get(path, GONE) != content:
+                outcome[path] = {"likely": content}
     m.spend(len(outcome) // 4)
     result = _apply(m, outcome, via, given)
-    if extra or spare or arguments.vague is not None:
+    if not understood:
         reason = f"{via} does not say what all of these arguments do ({m.where()})"
         attributes.blur(m, [result, *arguments.values()], reason)
     return result
@@ -134,7 +170,7 @@ def _apply(m: Machine, outcome: Mapping[str, Any], via: str, given: Mapping[str,
     """Every value is worked out before the first write, as it refers to the arguments as they came."""
     slots: dict[str, Slot] = {}
     for path, content in outcome.items():
-        passed = given.get(content.get("argument")) if type(content) is dict else None
+        passed = given.get(content.get("argument", "")) if type(content) is dict else None
         slots[path] = passed or Slot(decode(m, content, via, given), via)
     writes = []
     for path, slot in slots.items():
@@ -150,4 +186,6 @@ def _apply(m: Machine, outcome: Mapping[str, Any], via: str, given: Mapping[str,
             attributes.blur(m, [owner], slot.value.reason)
         else:
             attributes.write(m, owner, name, slot)
+    if outcome.get(RESULT) == TUPLE:
+        return tuple(slot.value for _, slot in sorted(slots[RESULT].value.cells.items()))
     return slots[RESULT].value if RESULT in slots else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import partial
 from typing import Any
 
@@ -29,6 +30,11 @@ STAND_INS = {cls.qualified: cls for cls in (BRIDGE, HF_CONFIG, PROVIDER, MODEL_C
 _NEUTRAL = frozenset(
     {"path", "pretrained_model_name_or_path", "revision", "trust_remote_code", "text_only", "token"}
     | {"torch_dtype", "dtype", "device_map", "cache_dir", "local_files_only", "architectures", "name_or_path"}
+)
+# Fields that say how a model is run and not what it is, which the bridges leave at their defaults.
+_OF_THE_RUN = re.compile(
+    "parallel|pipeline|recompute|cuda_graph|offload|overlap|fus(ion|er)|fp8|fp4|hybridep|deepep|_te_|_impl$"
+    "|force_load|capacity|determinis|freeze|per_token_loss"
 )
 
 
@@ -91,6 +97,7 @@ class Architectures:
                 found = None  # reported when the draft is finished
         if found and key in found.values:
             return found.values[key].data
-        unknown = not found and key in ARCHITECTURE_KEYS
-        result: Data | Unknown = Unknown("the model's architecture is unknown") if unknown else MISSING
-        return result
+        if key in ARCHITECTURE_KEYS:
+            return Unknown("the model's architecture is unknown")
+        left: Data | Unknown = MISSING if _OF_THE_RUN.search(name) else Unknown(f"AutoBridge may set {key}")
+        return left

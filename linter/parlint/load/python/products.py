@@ -22,7 +22,11 @@ _ROLES = {
 _COUNT = re.compile(r"gpus|nodes|devices|world_?size|nproc|ranks|data_parallel|(^|_)dp(_|$)", re.I)
 # The expert grid is EP x ETP, and ETP is often the same variable as TP.
 _OF_EXPERTS = re.compile(r"expert|moe|edp|(^|_)ep(_|$)", re.I)
-_MULTIPLIES = re.compile(r"[\w)\]] ?(?:\*|//?) +\(*[A-Za-z_]|\w(?:\*|//)\(*[A-Za-z_]\w*(?![\w-])|prod\(")
+# EP beside `*` or `/` in code. Comments are full of such arithmetic, so they are cut off first.
+_EP = r"(?:\bep|_ep|expert\w*parallel)\w*"
+_USES_EP = re.compile(rf"{_EP}[\"\]) ]*[*/]|[*/][\s(]*[\w.\[\"]*{_EP}|prod\(", re.I)
+_PASSES_EP = re.compile(r"expert_model_parallel_size *= *[A-Za-z_]")
+_NAMED_FACTOR = re.compile(r"\w ?\* ?[A-Za-z_]")
 
 
 class Formula(NamedTuple):
@@ -84,7 +88,8 @@ class _Finder:
     def products(self, node: Node) -> Iterator[tuple[Node, list[set[str]]]]:
         """The products that a count is made from. One among the arguments of `max` is a single grid."""
         if node[0] == "binary" and node[1] in ("FloorDivide", "Divide"):
-            divisors, dividend = [], node
+            divisors: list[set[str]] = []
+            dividend = node
             while dividend[0] == "binary" and dividend[1] in ("FloorDivide", "Divide"):
                 divisors, dividend = self.factors(dividend[3]) + divisors, dividend[2]
             yield node, divisors
@@ -99,7 +104,10 @@ class _Finder:
 
 
 def find_formulas(path: str, text: str, body: list[Node]) -> list[Formula]:
-    if not _MULTIPLIES.search(text):
+    code = "\n".join(
+        line.partition("#")[0] for line in text.split("\n") if "*" in line or "/" in line or "prod(" in line
+    )
+    if not _USES_EP.search(code) and not (_PASSES_EP.search(text) and _NAMED_FACTOR.search(code)):
         return []
     finder, formulas = _Finder(body), {}
     for name, value in finder.bindings:

@@ -50,7 +50,7 @@ def session_for(workspace: Workspace, path: str, model: tuple[str, str] | None =
     sources = {package: root for package, root in found.items() if root}
     release = workspace.release(path)
     held: list[Session] = workspace.remember(("python", *found.values(), release, model), list)
-    # A module that changed another's objects as it was imported must not affect the files that never import it.
+    # What one module did to another's objects on import must not reach the files that never import it.
     if not held or held[0].machine.heap.patched:
         held[:] = [Session(workspace, Frameworks(workspace, release, sources, model))]
     return held[0]

@@ -36,8 +36,8 @@ def to_data(m: Machine, value: Any, key: str = "") -> Data | Unknown:
         return data
     if isinstance(content, list | tuple):
         m.spend(len(content) // 8)
-        items = tuple(to_data(m, item, key) for item in content)
-        return next((item for item in items if isinstance(item, Unknown)), items)  # type: ignore[arg-type]
+        items: Any = tuple(to_data(m, item, key) for item in content)
+        return next((item for item in items if isinstance(item, Unknown)), items)
     if isinstance(content, External) and (m.host.is_constant(content) or key.endswith("_func")):
         return content.short
     if isinstance(content, Class | Function):
@@ -62,7 +62,8 @@ class ClassDefaults:
         return defaults
 
     def _differing(self, cls: Class) -> dict[str, Slot]:
-        m, section, defaults = self._machine, section_of(cls), {}
+        m, section = self._machine, section_of(cls)
+        defaults: dict[str, Slot] = {}
         for owner in reversed(cls.lineage):
             generic = owner.qualified.startswith("megatron.")
             for name, slot in owner.members.items():

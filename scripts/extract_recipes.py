@@ -1,0 +1,250 @@
+"""Regenerate `parlint/data/recipes/`: what the recipes of Bridge and NeMo return, and their helpers write.
+
+usage: python scripts/extract_recipes.py [TABLE ...]     such as bridge-0.8.0 or nemo-2.5.3
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from recipe_facts import Encoder, Prober, differences
+from wheels import DATA, unpacked
+
+from parlint.core.cache import Cache, cache_folder
+from parlint.core.errors import InputError
+from parlint.core.span import Span
+from parlint.core.tree import DiskTree
+from parlint.load.options import Options
+from parlint.load.python.frameworks import NEMO_VERSION
+from parlint.load.python.outcomes import UNKNOWN
+from parlint.load.python.sections import section_of
+from parlint.load.python.session import session_for
+from parlint.load.workspace import Workspace
+from parlint.python.calls import own_method
+from parlint.python.flow import Jump
+from parlint.python.machine import TooManyPaths
+from parlint.python.nodes import Node, last_name, walk
+from parlint.python.values import Class, Factory, Function, Module, Open
+from parlint.recipe.release import KNOWN
+
+# Everything that these files define or import goes in, with the classes that it needs.
+BRIDGE_FILES = (
+    "megatron/bridge/recipes/**/*.py",
+    "megatron/bridge/perf_recipes/**/*.py",
+    "megatron/bridge/diffusion/recipes/**/*.py",
+    "megatron/bridge/training/mixed_precision.py",
+    "megatron/bridge/training/flex_dispatcher_backend.py",
+    "megatron/bridge/utils/cuda_graph.py",
+)
+NEMO_FILES = ("nemo/collections/llm/recipes/**/*.py", "nemo/collections/vlm/recipes/*.py")
+# Of these, just the classes that are a section of a config.
+BRIDGE_CLASSES = (
+    "megatron/bridge/models/**/*provider.py",
+    "megatron/bridge/models/**/model_config.py",
+    "megatron/bridge/models/transformer_config.py",
+    "megatron/bridge/peft/*ora.py",
+    "megatron/bridge/training/config.py",
+)
+NEMO_CLASSES = ("nemo/collections/llm/gpt/model/*.py",)
+PEFT_SCHEMES = ["lora", "dora", "none", None]
+LONGEST_CHAIN = 12
+
+
+class First(NamedTuple):
+    """The outcome of a function's first case."""
+
+    outcome: dict[str, Any]
+    facts: frozenset[str]
+    chain: int
+    """How many other functions it is stored through."""
+
+
+class Extractor:
+    def __init__(self, root: Path, files: tuple[str, ...]) -> None:
+        self._root = root
+        self._paths = self._glob(files)
+        workspace = Workspace(DiskTree(), Options(), Cache(cache_folder()))
+        self._session = session_for(workspace, self._paths[0])
+        self._m = self._session.machine
+        self._encoder = Encoder(self._add_class)
+        self._entries: dict[str, Any] = {}
+        self._homes: dict[str, dict[str, str]] = defaultdict(dict)
+        self._firsts: dict[str, First] = {}
+        self._calls: dict[str, list[Node]] = defaultdict(list)
+        for path in self._paths:
+            for call in walk(self._m.importer.syntax(path), "call"):
+                self._calls[last_name(call[1])].append(call[2])
+
+    def _glob(self, patterns: tuple[str, ...]) -> list[str]:
+        return sorted(str(path) for pattern in patterns for path in self._root.glob(pattern))
+
+    def _members(self, path: str, kinds: tuple[str, ...]) -> Iterator[tuple[Module, str, Any]]:
+        module = self._session.module(path)
+        with suppress(InputError):
+            for name in _bound_names(self._m.importer.syntax(path), kinds):
+                with self._m.trial(Span(path)):
+                    value = self._m.importer.member(module, name)
+                yield module, name, value
+
+    def extract(self, classes: tuple[str, ...]) -> None:
+        for path in self._paths:
+            for module, name, value in self._members(path, ("def", "class", "assign", "declare", "import")):
+                if home := self._add(module, name, value):
+                    self._homes[name][module.name] = home
+        for path in self._glob(classes):
+            for _, _, cls in self._members(path, ("class",)):
+                if isinstance(cls, Class) and section_of(cls) is not None:
+                    with self._m.trial(Span(path)):
+                        self._add_class(cls)
+
+    def _add(self, module: Module, name: str, value: Any) -> str | None:
+        """The dotted name of the entry for a value, if it is worth one."""
+        if isinstance(value, Function):
+            return self._add_function(value)
+        with self._m.trial(Span(module.path)):
+            content = self._encoder.value(value)
+        if isinstance(value, Module):
+            self._entries[value.name] = {"module": True}
+            return value.name
+        if isinstance(value, Class):
+            return value.qualified if value.path else None
+        if content == UNKNOWN or (isinstance(content, dict) and "name" in content) or name.startswith("__"):
+            return None
+        for home in self._homes[name].values():
+            if self._entries[home] == {"value": content}:
+                return home
+        self._entries[f"{module.name}.{name}"] = {"value": content}
+        return f"{module.name}.{name}"
+
+    def _add_class(self, cls: Class) -> None:
+        if cls.qualified in self._entries or not cls.path or "." not in cls.qualified.partition(".")[2]:
+            return
+        entry: dict[str, Any] = {"bases": [base.qualified for base in cls.bases], "fields": cls.fields}
+        self._entries[cls.qualified] = entry | {"defaults": (defaults := {}), "factories": (factories := {})}
+        self._homes[cls.name][cls.qualified.rpartition(".")[0]] = cls.qualified
+        for base in cls.bases:
+            self._add_class(base)
+        for name, slot in cls.members.items():
+            if name.startswith("_"):
+                continue
+            if isinstance(slot.value, Factory):
+                with suppress(Jump):
+                    factories[name] = self._encoder.value(self._m.apply(self._m.force(slot.value.make)))
+            elif not isinstance(slot.value, Function) or slot.value.owner is not cls:
+                defaults[name] = self._encoder.value(self._m.force(slot.value))
+            elif slot.value.binding == "property":
+                defaults[name] = UNKNOWN
+        defaults.update(dict.fromkeys(self._set_up_later(cls), UNKNOWN))
+
+    def _set_up_later(self, cls: Class) -> list[str]:
+        """The fields that a Bridge class's own `__post_init__` writes."""
+        method = own_method(self._m, cls, "__post_init__") if cls.qualified.startswith("megatron.") else None
+        if method is None or method.owner is not cls:
+            return []
+        instance = Open("it is being made")
+        with suppress(Jump):
+            self._m.apply(method, instance)
+        return [name for name in instance.cells if name in cls.all_fields()]
+
+    def _add_function(self, function: Function) -> str | None:
+        name = function.qualified
+        if name not in self._entries and function.body is not None and not function.scope.parent:
+            prober = Prober(self._m, self._encoder, function, self._typed_keywords(function))
+            try:
+                cases = prober.cases(self._choices(function))
+            except (InputError, TooManyPaths):
+                return None
+            self._entries[name] = {"parameters": prober.parameters, **self._compressed(name, cases)}
+            self._homes[function.name][function.scope.module.name] = name
+        return name if name in self._entries else None
+
+    def _typed_keywords(self, function: Function) -> list[str]:
+        """Older recipes take `**user_kwargs`, whose names are in a TypedDict beside them."""
+        if not any(kind == "**" for _, kind, _ in function.parameters):
+            return []
+        with self._m.trial(Span(function.scope.module.path)):
+            body = self._m.importer.syntax(function.scope.module.path)
+            classes = [self._m.force(function.scope.cells[n[2]]) for n in body if n[0] == "class"]
+        typed = [cls for cls in classes if isinstance(cls, Class) and "TypedDict" in cls.names]
+        own = {name for name, *_ in function.parameters}
+        return sorted({field for cls in typed for field in cls.all_fields()} - own)
+
+    def _choices(self, function: Function) -> dict[str, list[Any]]:
+        """The words, switches and Nones that the framework's own recipes pass for each parameter."""
+        names = [name for name, *_ in function.parameters]
+        choices: dict[str, list[Any]] = {name: [*PEFT_SCHEMES] for name in ("peft_scheme", "peft")}
+        for name, _, default in function.parameters:
+            if name in ("packed_sequence", "performance_mode") and default == ["const", None]:
+                choices[name] = [True, False]
+        for arguments in self._calls[function.name]:
+            for index, (keyword, value, _) in enumerate(arguments):
+                if (
+                    value[0] == "const"
+                    and type(value[1]) not in (int, float)
+                    and (keyword or index < len(names))
+                ):
+                    choices.setdefault(keyword or names[index], []).append(value[1])
+        return {
+            name: values for name, values in choices.items() if not name.endswith(("name", "dir", "path"))
+        }
+
+    def _compressed(self, name: str, cases: list[dict[str, Any]]) -> dict[str, Any]:
+        """Store the first outcome as its differences from the most similar one so far."""
+        first = cases[0].get("outcome", {})
+        facts = frozenset(map(json.dumps, first.items()))
+        near = [other for other, earlier in self._firsts.items() if earlier.chain < LONGEST_CHAIN]
+        like = min(near, key=lambda other: len(facts ^ self._firsts[other].facts), default=None)
+        if like is None or len(changes := differences(self._firsts[like].outcome, first)) >= len(first):
+            self._firsts[name] = First(first, facts, 0)
+            return {"cases": cases}
+        self._firsts[name] = First(first, facts, self._firsts[like].chain + 1)
+        return {"like": like, "cases": [{**cases[0], "outcome": changes}, *cases[1:]]}
+
+    def lines(self) -> Iterator[str]:
+        index = {
+            name: {"": min(homes.values())} if len(set(homes.values())) == 1 else dict(sorted(homes.items()))
+            for name, homes in self._homes.items()
+            if homes
+        }
+        for row in (*sorted(index.items()), *sorted(self._entries.items())):
+            yield json.dumps(row, separators=(",", ":")) + "\n"
+
+
+def _bound_names(body: list[Node], kinds: tuple[str, ...]) -> Iterator[str]:
+    for node in body:
+        if node[0] == "if":
+            yield from _bound_names(node[3], kinds)
+        elif node[0] == "import" and "import" in kinds:
+            yield from (name for name, _, attribute in node[2] if attribute)
+        elif node[0] == "assign" and "assign" in kinds:
+            yield from (target[1] for target, _ in node[2] if target[0] == "name")
+        elif node[0] in kinds:
+            yield node[2]
+
+
+def main() -> None:
+    tables: dict[str, tuple[str, str, tuple[str, ...], tuple[str, ...]]] = {
+        f"bridge-{v}": ("megatron-bridge", v, BRIDGE_FILES, BRIDGE_CLASSES) for v, _ in KNOWN.values()
+    }
+    tables[f"nemo-{NEMO_VERSION}"] = ("nemo-toolkit", NEMO_VERSION, NEMO_FILES, NEMO_CLASSES)
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["HF_HUB_CACHE"] = empty  # architectures come from the catalogue alone
+        for table in sys.argv[1:] or tables:
+            package, version, files, classes = tables[table]
+            extractor = Extractor(unpacked(package, version), files)
+            extractor.extract(classes)
+            target = DATA / "recipes" / f"{table}.jsonl"
+            target.write_text("".join(extractor.lines()), encoding="utf-8")
+            print(f"{table}: {target.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
