@@ -48,11 +48,7 @@ def multiples_around(step: int, target: int) -> list[int]:
 def a_multiple(step: int, target: int, unit: str = "") -> str:
     """`a multiple of 8 GPUs, such as 16 or 24`."""
     near = multiples_around(step, target)
-    return f"a multiple of {step}{unit}" + (f", such as {numbers(near)}" if near != [step] else "")
-
-
-def numbers(values: Iterable[int]) -> str:
-    return series(f"{value:,}" if value >= 10_000 else value for value in values)
+    return f"a multiple of {step}{unit}" + (f", such as {series(near)}" if near != [step] else "")
 
 
 def factors(c: Context, *settings: str) -> tuple[int, str]:

@@ -85,3 +85,10 @@ def test_tp_above_the_kv_groups_needs_core_0_16():
     rules = [rule for rule in load_rules() if rule.name == "indivisible-heads"]
     assert run_rules(config, rules).findings == []
     assert [finding.help for finding in run_rules(older, rules).findings] == ["use TP 1 or 2"]
+
+
+def test_an_old_core_drops_the_layers_that_a_hybrid_model_has_left_over():
+    config = recipe({**DENSE, "model.hybrid_override_pattern": "M-M*M-M*", keys.PP: 3}, bridge_version="0.3")
+    (finding,) = run_rules(config, load_rules()).findings
+    assert finding.severity is Severity.WARNING
+    assert finding.message == "PP 3 does not divide 8 layers, so the last 2 would be dropped"

@@ -6,7 +6,6 @@ ETP, EP, EDP, PP. `dist.use_tp_pp_dp_mapping` swaps the last two.
 
 from __future__ import annotations
 
-from math import ceil
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from parlint.recipe import keys, sizes
@@ -72,10 +71,3 @@ def _crosses(view: View, axis: Axis, gpus: int) -> bool:
         return False
     span = group_span(view, axis)
     return span > gpus or (gpus % span != 0 and view[keys.GPUS] > gpus)
-
-
-def domains_spanned(view: View, axis: Axis) -> int:
-    """How many NVLink domains one group reaches into."""
-    if not leaves_domain(view, axis):
-        return 1
-    return max(2, min(ceil(group_size(view, axis)), ceil(group_span(view, axis) / nvlink_domain(view))))

@@ -4,8 +4,8 @@ Each expert-parallel rank holds the same number of whole experts. Megatron check
 the first MoE layer.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, keys
-from parlint_rules.common import alternatives, divisors, nearest, numbers
+from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series
+from parlint_rules.common import alternatives, divisors, nearest
 
 rule = Rule("indivisible-experts", Severity.ERROR, __doc__, upstream="BaseMoELayer.__init__")
 
@@ -18,6 +18,6 @@ def whole_experts(c: Context) -> Finding | None:
     return Finding(
         f"EP {ep} does not divide {experts} experts",
         blame=[keys.EP, keys.EXPERTS],
-        help=f"use EP {numbers(allowed)}",
+        help=f"use EP {series(allowed)}",
         fix=Fix({keys.EP: nearest(allowed, ep, 1)[0]}),
     )

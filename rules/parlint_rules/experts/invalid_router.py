@@ -5,8 +5,8 @@ It cannot pick more experts than there are, overall or within a group. Groups mu
 so top-k 1 needs `moe_router_pre_softmax`. An expert bias needs a sigmoid score.
 """
 
-from parlint.api import Context, Finding, Rule, Severity, keys
-from parlint_rules.common import divisors, nearest, needs, numbers
+from parlint.api import Context, Finding, Rule, Severity, keys, series
+from parlint_rules.common import divisors, nearest, needs
 
 rule = Rule(
     "invalid-router",
@@ -48,7 +48,7 @@ def groups(c: Context) -> Finding | None:
         message = f"{c.spell(_CHOSEN_GROUPS)} needs {c.spell(_GROUPS)}, which is not set"
         return Finding(message, [_CHOSEN_GROUPS, _GROUPS], "set both, or neither")
     if experts % number:
-        way_out = f"use {numbers(nearest(divisors(experts), number))} groups"
+        way_out = f"use {series(nearest(divisors(experts), number))} groups"
         return Finding(
             f"{number} router groups do not divide {experts} experts", [_GROUPS, keys.EXPERTS], way_out
         )

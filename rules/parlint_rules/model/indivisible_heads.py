@@ -8,8 +8,8 @@ Tensor parallelism gives each rank whole heads.
 - **Gated delta net:** TP × CP divides the key heads, which divide the value heads. CP needs Core 0.18.
 """
 
-from parlint.api import Context, Finding, Rule, Severity, keys
-from parlint_rules.common import MLA, alternatives, core_before, divisors, nearest, numbers
+from parlint.api import Context, Finding, Rule, Severity, keys, series
+from parlint_rules.common import MLA, alternatives, core_before, divisors, nearest
 from parlint_rules.model import splits
 
 rule = Rule(
@@ -30,7 +30,7 @@ def heads_per_group(c: Context) -> Finding | None:
     return Finding(
         f"{groups} KV groups do not divide {heads} attention heads",
         blame=[keys.KV_GROUPS, keys.HEADS],
-        help=f"use {numbers(nearest(divisors(heads), groups))} groups",
+        help=f"use {series(nearest(divisors(heads), groups))} groups",
     )
 
 
@@ -62,7 +62,7 @@ def mamba_under_cp(c: Context) -> Finding | None:
     return Finding(
         f"CP {cp} cannot split the {heads} Mamba heads in {groups} groups that each TP rank holds",
         blame=[keys.CP, split.key, "model.mamba_num_groups"],
-        help=f"use CP {numbers(alternatives(c, keys.CP, allowed))}",
+        help=f"use CP {series(alternatives(c, keys.CP, allowed))}",
     )
 
 
@@ -85,7 +85,7 @@ def linear_attention_under_cp(c: Context) -> Finding | None:
     return Finding(
         f"TP {tp} × CP {cp} = {tp * cp} does not divide {split.what.format(split.size)}",
         blame=[keys.CP, keys.TP, split.key],
-        help=f"use CP {numbers(alternatives(c, keys.CP, divisors(split.size // tp)))}, or a smaller TP",
+        help=f"use CP {series(alternatives(c, keys.CP, divisors(split.size // tp)))}, or a smaller TP",
     )
 
 

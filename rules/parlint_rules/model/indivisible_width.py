@@ -7,8 +7,8 @@ Bridge pads the vocabulary only when `model.vocab_size` is unset or `tokenizer.u
 on. `model.should_pad_vocab` has no say.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, keys
-from parlint_rules.common import alternatives, divisors, multiples_around, numbers
+from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series
+from parlint_rules.common import alternatives, divisors, multiples_around
 from parlint_rules.model import splits
 
 rule = Rule(
@@ -60,6 +60,6 @@ def routed_experts(c: Context) -> Finding | None:
     return Finding(
         f"ETP {etp}{unset} does not divide the experts' width {width}",
         blame=[keys.ETP, keys.EXPERT_FFN, keys.TP],
-        help=f"use ETP {numbers(alternatives(c, keys.ETP, divisors(abs(width))))}",
+        help=f"use ETP {series(alternatives(c, keys.ETP, divisors(abs(width))))}",
         fix=Fix({keys.ETP: 1}),
     )

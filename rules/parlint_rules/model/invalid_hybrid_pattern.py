@@ -8,7 +8,7 @@ they replace the first and last stage counts. Every MTP depth must read the same
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, pattern, series
-from parlint_rules.common import alternatives, divisors, numbers
+from parlint_rules.common import alternatives, divisors
 
 rule = Rule(
     "invalid-hybrid-pattern",
@@ -73,7 +73,7 @@ def stage_count(c: Context) -> Finding | None:
         return Finding(
             f"PP {pp} does not divide the {stages} stages of the hybrid pattern",
             blame=[keys.PP, _key(c)],
-            help=f"use PP {numbers(alternatives(c, keys.PP, divisors(stages)))}, or move the | marks",
+            help=f"use PP {series(alternatives(c, keys.PP, divisors(stages)))}, or move the | marks",
         )
     if (built := pp * (c[keys.VPP] or 1)) == stages:
         return None

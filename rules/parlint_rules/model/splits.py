@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from parlint.api import Context, Finding, Fix, Part, Undetermined, blocks, keys, vocabulary
-from parlint_rules.common import MLA, SHARED_EXPERT, alternatives, core_before, divisors, nearest, numbers
+from parlint.api import Context, Finding, Fix, Part, Undetermined, blocks, keys, series, vocabulary
+from parlint_rules.common import MLA, SHARED_EXPERT, alternatives, core_before, divisors, nearest
 
 
 class Split(NamedTuple):
@@ -108,7 +108,7 @@ def wrong_tp(c: Context, message: str, key: str, otherwise: str = "") -> Finding
     return Finding(
         message,
         blame=[keys.TP, key],
-        help=f"use TP {numbers(allowed)}{otherwise}",
+        help=f"use TP {series(allowed)}{otherwise}",
         fix=Fix({keys.TP: nearest(allowed, c[keys.TP], 1)[0]}) if allowed else None,
     )
 

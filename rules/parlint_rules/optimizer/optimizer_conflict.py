@@ -7,8 +7,8 @@ state in less than FP32 and, from Core 0.21, for offloading the optimizer.
 
 from math import gcd
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, keys, sizes
-from parlint_rules.common import FSDP, divisors, nearest, needs, numbers
+from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series, sizes
+from parlint_rules.common import FSDP, divisors, nearest, needs
 
 rule = Rule(
     "optimizer-conflict",
@@ -40,7 +40,7 @@ def instances_divide(c: Context) -> Finding | None:
     return Finding(
         f"{instances} optimizer instances do not divide {group}",
         blame=[_INSTANCES, keys.GPUS],
-        help=f"use {numbers(allowed)}",
+        help=f"set {c.spell(_INSTANCES)} to {series(allowed)}",
         fix=Fix({_INSTANCES: nearest(allowed, instances, 1)[0]}),
     )
 

@@ -5,6 +5,7 @@ Without a layout, PP must divide the layers, and VPP the layers of a stage. Each
 other stages must share the rest evenly, and VPP must divide every stage.
 
 Bridge 0.8 counts each Qwen3.5 block as two layers, so there every stage also needs an even number.
+Before Core 0.17 a hybrid model starts anyway and leaves out the layers that remain, which is a warning.
 """
 
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from parlint.api import (
     pattern,
     series,
 )
-from parlint_rules.common import alternatives, divisors, numbers
+from parlint_rules.common import alternatives, divisors
 from parlint_rules.pipeline.suggestions import describe_ends, end_stages, even_layout, layer_unit
 
 rule = Rule(
@@ -69,18 +70,21 @@ def even_split(c: Context) -> Finding | None:
         return Finding(
             f"PP {pp} × VPP {vpp} = {pp * vpp} stages do not divide {what}",
             blame=[keys.VPP, keys.PP, keys.LAYERS],
-            help=f"use VPP {numbers(allowed)}, or none" if allowed else "unset VPP, or give a layout",
+            help=f"use VPP {series(allowed)}, or none" if allowed else "unset VPP, or give a layout",
             fix=Fix({keys.VPP: allowed[0] if allowed else None}),
         )
     sizes = alternatives(
         c, keys.PP, [size for size in divisors(units) if units % (size * vpp) == 0 and (size > 1 or vpp == 1)]
     )
     way_out, changes = _other_split(c)
+    silent = c.release.core < (0, 17) and pattern(c) and not extras
     return Finding(
-        f"PP {pp} does not divide {what}",
+        f"PP {pp} does not divide {what}"
+        + (f", so the last {total % pp} would be dropped" if silent else ""),
         blame=[keys.PP, keys.LAYERS, *changes],
-        help=way_out + (f"; or use PP {numbers(sizes)}" if sizes else ""),
+        help=way_out + (f"; or use PP {series(sizes)}" if sizes else ""),
         fix=Fix(changes) if changes else None,
+        severity=Severity.WARNING if silent else None,
     )
 
 

@@ -7,8 +7,19 @@ layer. Its stages number PP × VPP. The MTP layers share one of the last PP stag
 Most broken layouts are left over from a base recipe after PP, VPP or the layer count changed.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, layout_stages, parse_layout
-from parlint_rules.common import alternatives, divisors, numbers
+from parlint.api import (
+    Context,
+    Finding,
+    Fix,
+    Rule,
+    Severity,
+    count,
+    keys,
+    layout_stages,
+    parse_layout,
+    series,
+)
+from parlint_rules.common import alternatives, divisors
 from parlint_rules.pipeline.suggestions import even_layout
 
 rule = Rule(
@@ -51,7 +62,7 @@ def stage_count(c: Context) -> Finding | None:
         return None
     pp = c[keys.PP]
     if stages % pp:
-        sizes = numbers(alternatives(c, keys.PP, divisors(stages)))
+        sizes = series(alternatives(c, keys.PP, divisors(stages)))
         message = f"PP {pp} does not divide the layout's {count(stages, 'stage')}"
         return _finding(c, message, [keys.PP, keys.LAYOUT], f"use PP {sizes}")
     if (vpp := c[keys.VPP]) is None or vpp == stages // pp:

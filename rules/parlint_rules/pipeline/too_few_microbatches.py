@@ -5,8 +5,8 @@ says otherwise. There must be at least one full group, and a last partial group 
 default group size, the microbatches must be a multiple of PP. The failure comes with the first step.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, sizes
-from parlint_rules.common import multiples_around, nearest, numbers, sizes_own_microbatches
+from parlint.api import Context, Finding, Fix, Rule, Severity, count, keys, series, sizes
+from parlint_rules.common import multiples_around, nearest, sizes_own_microbatches
 
 rule = Rule(
     "too-few-microbatches",
@@ -46,13 +46,13 @@ def whole_groups(c: Context) -> Finding | None:
     group = c[_GROUP] if (number := int(exact)) >= pp else max(pp, c.get(_GROUP, pp))
     if group < pp or (number >= group and not 0 < number % group < pp):
         return None
-    wanted = f"PP {pp}" if group == pp else f"the group size {group}"
+    wanted = f"PP {pp}" if group == pp else f"groups of {group}"
     amount = "at least" if number < group else "a multiple of"
     batches = multiples_around(group * c[keys.MBS] * int(replicas), c[keys.GBS])
     return Finding(
-        f"VPP needs {amount} {wanted} microbatches, but a step has {number}",
+        f"VPP with {wanted} needs {amount} {group} microbatches, but a step has {number}",
         blame=[keys.GBS, keys.VPP, keys.PP, keys.MBS, _GROUP],
-        help=f"use global batch {numbers(batches)}, or do without VPP",
+        help=f"use global batch {series(batches)}, or do without VPP",
         label=f"global batch {c[keys.GBS]} / (micro batch {c[keys.MBS]} × DP {replicas:g})",
         fix=Fix({keys.GBS: nearest(batches, c[keys.GBS], 1)[0]}),
     )

@@ -12,7 +12,7 @@ The levels go in `hierarchical_context_parallel_sizes`. Most of these fail only 
 
 from math import prod
 
-from parlint.api import Context, Finding, Fix, Part, Rule, Severity, keys, literal
+from parlint.api import Context, Finding, Fix, Part, Rule, Severity, count, keys, literal
 from parlint_rules.common import ATTENTION_VARIANT, MLA, not_among
 from parlint_rules.model.splits import has_part
 
@@ -89,9 +89,10 @@ def heads_for_all_to_all(c: Context) -> Finding | None:
     local_heads, local_groups = heads // tp, max(1, groups // tp)
     if heads % tp or (local_heads % ranks == 0 and local_groups % ranks == 0) or not has_usual_attention(c):
         return None
+    held = f"{count(local_heads, 'head')} in {count(local_groups, 'KV group')}"
     other = "all_gather" if c.get("model.window_size") else "p2p"
     return Finding(
-        f"a2a over {ranks} CP ranks cannot split a TP rank's {local_heads} heads in {local_groups} KV groups",
+        f"a2a over {ranks} CP ranks cannot split a TP rank's {held}",
         blame=[KIND, HIERARCHY, keys.CP, keys.TP],
         help=f"set {c.spell(KIND)} to {other}, or lower TP or CP",
         fix=Fix({KIND: other}, safe=True),

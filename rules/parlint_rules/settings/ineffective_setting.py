@@ -59,7 +59,8 @@ def _overwritten(c: Context, key: str) -> bool:
 
 
 def _lost(c: Context, key: str, why: str, other: str, way_out: str) -> Finding:
-    return Finding(f"{c.spell(key)}={literal(c.declared(key))} has no effect: {why}", [key, other], way_out)
+    value = "" if c.declared(key) is True else f"={literal(c.declared(key))}"
+    return Finding(f"{c.spell(key)}{value} has no effect: {why}", [key, other], way_out)
 
 
 @rule.check

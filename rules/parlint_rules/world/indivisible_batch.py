@@ -3,17 +3,18 @@
 Each step gives every data-parallel replica a whole number of microbatches, and DP is
 GPUs / (TP × CP × PP). EP does not enter. Adding nodes raises DP, so a batch that worked can stop working.
 
-From Bridge 0.5 the same holds for the evaluation batch, which defaults to the training batch.
-`train.decrease_batch_size_if_needed` rounds only the training batch down.
+In Megatron-LM and from Bridge 0.5, the same holds for the evaluation batch, which defaults to the
+training batch. `train.decrease_batch_size_if_needed` rounds only the training batch down.
+
+When that switch is unknown it is taken as off, which is how every shipped recipe leaves it.
 """
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys, sizes
+from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series, sizes
 from parlint_rules.common import (
     a_multiple,
     divisors,
     multiples_around,
     nearest,
-    numbers,
     sizes_own_microbatches,
 )
 
@@ -39,7 +40,7 @@ def training_batch(c: Context) -> Finding | None:
 
 @rule.check
 def evaluation_batch(c: Context) -> Finding | None:
-    if not c.has(Trait.CONTAINER_CHECKS) or c.release.bridge < (0, 5):
+    if c.release.core < (0, 18):
         return None
     own = any(c.recipe.value(key).known and c.declared(key) for key in (_EVAL_BATCH, _EVAL_MICRO))
     if not own and not c.get(_ROUND_DOWN):
@@ -66,7 +67,7 @@ def _finding(c: Context, name: str, key: str, micro_key: str, micro: int, replic
     batches = multiples_around(step, batch)
     way_out = f"set {c.spell(key)} to {a_multiple(step, batch)}"
     if batch % replicas == 0 and batch > 0:
-        way_out += f"; or use micro batch {numbers(nearest(divisors(batch // replicas), micro, 2))}"
+        way_out += f"; or use micro batch {series(nearest(divisors(batch // replicas), micro, 2))}"
     grid = replicas > 1 and sizes.attention_grid(c)
     return Finding(
         f"{name} {batch} is not a multiple of {' × '.join(parts)}{f' = {step}' if len(parts) > 1 else ''}",
