@@ -1,3 +1,7 @@
+from parlint.core.git import GitTree
+from parlint.engine.diagnostics import ConfigId
+from parlint.load.loader import Setup
+from parlint.review.history import Walk
 from samples import CHILDREN, CLEAN, SHARED_BASE
 from support import commit, git, run, write
 
@@ -92,3 +96,13 @@ def test_bad_targets(tmp_path):
     ]:
         result = run("log", target, cwd=tmp_path)
         assert (result.code, reason in result.err) == (2, True), result.err
+
+
+def test_a_history_long_enough_for_several_cores_reports_progress(tmp_path):
+    for number in range(26):
+        commit(tmp_path, {"run.yaml": f"{TOO_BIG if number >= 20 else CLEAN}# {number}\n"}, str(number))
+    calls = []
+    walk = Walk(GitTree(str(tmp_path), "HEAD"), Setup(), None)
+    history = walk.history(ConfigId(str(tmp_path / "run.yaml"), None), None, lambda *call: calls.append(call))
+    assert [step.commit.subject for step in history.steps] == ["20", "0"]
+    assert calls == [(done, 26) for done in range(1, 27)]

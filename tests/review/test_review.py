@@ -179,3 +179,9 @@ def test_git_trouble_is_explained(tmp_path):
     ]:
         result = run("review", revision, cwd=folder)
         assert (result.code, reason in result.err) == (2, True)
+
+
+def test_a_crash_costs_only_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("parlint.review.impact.of_added", lambda _: 1 / 0)
+    result = review(tmp_path, {"run.yaml": CLEAN}, {"run.yaml": BIGGER, "new.yaml": BROKEN})
+    assert (result.code, "`internal-error`" in result.out, "| `run.yaml` |" in result.out) == (1, True, True)

@@ -128,10 +128,12 @@ def _quiet(review: Review, names: Mapping[ConfigId, str]) -> list[_Section]:
         for settings, configs in sorted(by_change.items(), key=lambda item: -len(item[1]))
     ]
     renamed = [f"- {names[x.was]} → {names[x.config]}" for x in those("renamed") if x.was]
+    added = [f"- {names[entry.config]}" for entry in those("added") if not entry.notable]
     removed = [f"- {names[entry.config]}" for entry in those("removed")]
     number = sum(map(len, by_change.values()))
     return [
         _Section(f"{count(number, 'config')} changed with no notable effect", slight, fold=True),
+        _Section(f"{count(len(added), 'config')} added, without a memory estimate", added, fold=True),
         _Section(f"{count(len(renamed), 'config')} renamed", renamed, fold=True),
         _Section(f"{count(len(removed), 'config')} removed", removed, fold=True),
     ]

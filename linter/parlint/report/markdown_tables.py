@@ -45,12 +45,15 @@ def _range(values: Sequence[N], text: Callable[[N], str]) -> str:
 
 
 def _bytes(deltas: Sequence[int]) -> str:
-    return f"{_range(deltas, estimates.signed_gib)} GiB" if max(map(abs, deltas)) >= _VISIBLE_BYTES else ""
+    text = _range(deltas, lambda delta: estimates.signed_gib(delta) if abs(delta) >= _VISIBLE_BYTES else "0")
+    return "" if text == "0" else f"{text} GiB"
 
 
 def _speed(factors: Sequence[float]) -> str:
-    visible = any(abs(factor - 1) >= _VISIBLE_SPEED for factor in factors)
-    return _range(factors, estimates.percent) if visible else ""
+    text = _range(
+        factors, lambda factor: estimates.percent(factor) if abs(factor - 1) >= _VISIBLE_SPEED else "0"
+    )
+    return "" if text == "0" else text
 
 
 def config_table(entries: Sequence[Entry], names: Mapping[ConfigId, str]) -> list[str]:
@@ -94,14 +97,15 @@ def cause_table(entries: Sequence[Entry], names: Mapping[ConfigId, str], root: s
             continue
         move = f"{_values([x.old for x in changes])} → {_values([x.new for x in changes])}"
         places = {_where(change.new, root) for change in changes}
-        reasons = {change.why for change in changes}
+        why = max(changes, key=lambda change: abs(change.peak_delta or 0)).why
+        example = "at the most, " * any(change.why != why for change in changes)
         reach = names[group[0][0].config] if len(group) == 1 else count(len(group), "config")
         rows.append(
             [
                 f"{code(name)} {move}" + (f"<br>{code(*places)}" if len(places) == 1 and any(places) else ""),
                 peak,
                 speed,
-                prose(*reasons) if len(reasons) == 1 else "",
+                why and example + prose(why),
                 reach if len(entries) > 1 else "",
             ]
         )

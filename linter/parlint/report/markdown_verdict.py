@@ -41,8 +41,9 @@ def verdict(review: Review, names: Mapping[ConfigId, str]) -> str:
         clauses.append(f"fixes what kept {subject(mended)} from starting")
     if shrunk := those(lambda effect: effect.starts_fitting):
         clauses.append(f"makes {subject(shrunk)} fit {_card(shrunk)}{_peaks(shrunk)}")
-    if not clauses and (moved := those(lambda effect: effect.causes)):
-        clauses.append(_movement(moved, subject(moved)))
+    moved = those(lambda effect: effect.causes)
+    if any(entry not in broken + swollen + mended + shrunk for entry in moved):
+        clauses += _movement(moved, subject(moved))
     if added := [entry for entry in rows if entry.status == "added"]:
         clauses.append(f"adds {subject(added)}")
     gained, lost = (
@@ -81,7 +82,7 @@ def _peaks(entries: list[Entry]) -> str:
     return f" ({old.peak_bytes / GIB:,.1f} → {gib(new.peak_bytes)})"
 
 
-def _movement(entries: list[Entry], subject: str) -> str:
+def _movement(entries: list[Entry], subject: str) -> list[str]:
     """Memory leads if it moves at all visibly."""
     deltas = [delta for entry in entries if abs(delta := entry.impact.peak_delta or 0) >= GIB / 20]
     speeds = [x for entry in entries if abs((x := entry.impact.throughput or 1) - 1) >= _VISIBLE_SPEED]
@@ -92,14 +93,9 @@ def _movement(entries: list[Entry], subject: str) -> str:
         changes = [x - 1 for x in speeds]
         parts.append((_verb(changes), "estimated speed", _amount([abs(x) for x in changes], "{:.0%}")))
     if not parts:
-        return f"changes what each GPU holds in {subject}"
+        return [f"changes what each GPU holds in {subject}"]
     (verb, what, amount), *more = parts
-    return " and ".join(
-        [
-            f"{verb} the {what} of {subject} {amount}",
-            *(f"{v} {w} {a}".removeprefix(f"{verb} ") for v, w, a in more),
-        ]
-    )
+    return [f"{verb} the {what} of {subject} {amount}", *(" ".join(part) for part in more)]
 
 
 def _verb(changes: Sequence[float]) -> str:

@@ -40,7 +40,7 @@ class Entry(NamedTuple):
     def notable(self) -> bool:
         """Whether it earns a row in the table. A move that rests on an assumption alone does not."""
         effect = self.impact
-        if self.status == "added":
+        if self.status == "added" and effect.new and effect.new.peak_bytes:
             return True
         certain = any(cause.change.old.known and cause.change.new.known for cause in effect.causes)
         return certain or any(map(_serious, effect.gained + effect.lost))
@@ -136,7 +136,7 @@ class Branch:
             paths.update(
                 x for x in files if len({y.workspace(x).release(x) for y in (self.old, self.new)}) > 1
             )
-        return sorted(paths.difference(self._renamed.values()))
+        return sorted(paths.difference(old for new, old in self._renamed.items() if new in paths))
 
     def _differs(self, path: str) -> bool:
         return self._base.fingerprint(path) != self._head.fingerprint(path)

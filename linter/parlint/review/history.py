@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from functools import partial
 from typing import NamedTuple
-
 
 from parlint.core.findings import Severity
 from parlint.core.git import GitTree
 from parlint.diff.explain import Side
 from parlint.engine.diagnostics import ConfigId, Diagnostic
+from parlint.engine.parallel import map_in_order
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader, Setup
 from parlint.recipe.recipe import Recipe
@@ -61,7 +62,12 @@ def _state(config: ConfigId, version: Version, loader: Loader) -> _State:
     if recipe is None:
         return _State(config, None, version.problem)
     errors: list[Diagnostic] = [x for x in Side(recipe, loader).findings() if x.severity is Severity.ERROR]
-    return _State(config, Judged(recipe._replace(editor=None), errors), "")  # an editor holds its tree open
+    return _State(config, Judged(recipe, errors), "")
+
+
+def _portable(version: Version) -> Version:
+    """Without editors, which cannot leave their process and hold their tree open."""
+    return version._replace(recipes={name: x._replace(editor=None) for name, x in version.recipes.items()})
 
 
 class Walk:
@@ -84,33 +90,56 @@ class Walk:
             if (edited.recipes or edited.problem) and not state.same_as(config, edited):
                 states.append((UNCOMMITTED, _state(config, edited, disk)))
         examined, end = 0, "added"
+        ahead = self._read_ahead(config, watched, 0)
         for done, commit in enumerate(self._commits, 1):
             progress(done, len(self._commits))
-            if done < len(self._commits) and not _touches(commit, watched):
-                continue
-            examined += 1
             if done == len(self._commits):
+                examined += _touches(commit, watched)
                 end = "since" if self._since else "shallow" if commits.is_shallow(self._root) else end
                 break
-            parent = Loader(GitTree(self._root, self._commits[done].id), self._setup)
-            version = read_version(parent, *config)
+            ready = next(ahead)
+            if not _touches(commit, watched):
+                continue
+            examined += 1
+            version = ready or self._read(config, done)
             if config.name not in version.recipes and not version.problem:
-                if (earlier := self._earlier_self(state, commit, self._commits[done], parent)) is None:
+                if (earlier := self._earlier_self(state, done)) is None:
                     break
-                config, version = earlier, read_version(parent, *earlier)
+                config, version = earlier, self._read(earlier, done)
+                ahead.close()
+                ahead = self._read_ahead(config, self._relative(version.depends), done)
             # Reading stops at the first fault, before it has seen every file that matters.
             watched = self._relative(version.depends) | (watched if version.problem else set())
             if not state.same_as(config, version):
                 states.append((commit, state))
-                state = _state(config, version, parent)
+                state = _state(config, version, self._loader(done))
+        ahead.close()
         return History(_steps([*states, (commit, state)]), examined, end)
+
+    def _loader(self, index: int) -> Loader:
+        return Loader(GitTree(self._root, self._commits[index].id), self._setup)
+
+    def _read(self, config: ConfigId, index: int) -> Version:
+        return _portable(read_version(self._loader(index), *config))
+
+    def _read_ahead(
+        self, config: ConfigId, watched: set[str], start: int
+    ) -> Generator[Version | None, None, None]:
+        """For each commit from `start`, the version before it, read on several cores; or None if it touches
+        nothing that the config builds on so far."""
+        touching = [_touches(commit, watched) for commit in self._commits[start:-1]]
+        parents = [index for index, wanted in enumerate(touching, start + 1) if wanted]
+        versions = map_in_order(partial(self._read, config), parents, lambda _: None)
+        for wanted in touching:
+            yield next(versions) if wanted else None
 
     def _relative(self, paths: set[str]) -> set[str]:
         return {path.removeprefix(self._root).replace(os.sep, "/").removeprefix("/") for path in paths}
 
-    def _earlier_self(self, state: _State, commit: Commit, before: Commit, parent: Loader) -> ConfigId | None:
-        """What a config that a commit seems to add was called before it."""
-        changed, renamed = commits.changed_files(self._root, before.id, commit.id)
+    def _earlier_self(self, state: _State, index: int) -> ConfigId | None:
+        """What a config was called at a commit whose child seems to add it."""
+        parent, child = self._loader(index), self._loader(index - 1)
+        changed, renamed = commits.changed_files(self._root, parent.tree.revision, child.tree.revision)
         path, name = state.config
         if path in renamed:
             version = read_version(parent, renamed[path], name)
@@ -118,7 +147,6 @@ class Walk:
                 return ConfigId(renamed[path], name)
         if state.judged is None:
             return None
-        child = Loader(GitTree(self._root, commit.id), self._setup)
         related = [
             other
             for other in filter(reader_name, changed)
