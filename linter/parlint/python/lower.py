@@ -21,7 +21,7 @@ _SUBJECT = ["name", "<subject>"]
 def lower(source: Source) -> list[Node]:
     guard(source)
     try:
-        module = cst.parse_module(source.text)
+        module = cst.parse_module(source.text + "\n")  # positions need the last line to end
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about escapes in string literals
             return _Lowering(module).block(module)

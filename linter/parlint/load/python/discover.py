@@ -12,7 +12,7 @@ from parlint.core.values import Unknown
 from parlint.load.comments import comment_context
 from parlint.load.python import bridge, drafts
 from parlint.load.python.editor import Anchor, PythonEditor
-from parlint.load.python.glance import defines_provider
+from parlint.load.python.glance import defines_provider, sets_sizes
 from parlint.load.python.products import find_formulas
 from parlint.load.python.session import Session, session_for
 from parlint.load.python.settings import Writer
@@ -144,6 +144,9 @@ class FileReader:
                 variables = {**module.scope.cells, **_locals(main)}
             except TooManyPaths:
                 variables = {}
+                if not session.host.launches and sets_sizes(self._source.text):
+                    m.renew()
+                    return [self._write(session, Open(_TOO_MANY_PATHS), span, None).draft]
             m.renew()
             return list(self._runs(session, span, None, variables))
 

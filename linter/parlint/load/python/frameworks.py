@@ -167,6 +167,8 @@ class Frameworks(Host):
             return self._buildable(machine, arguments)
         if name == "nemo_run.run" or (function.short in _LAUNCHERS and name.startswith((BRIDGE, "nemo."))):
             return self._launch(machine, arguments)
+        if name == "nemo_run.Experiment":
+            return machine.heap.record(as_class(machine, function), {})
         if function.is_class and name.startswith(_CLASS_PACKAGES):
             return machine.call(as_class(machine, function), arguments)
         return machine.opaque(f"{name}()", ()) if name.startswith(_READ_ONLY) else MISSING

@@ -7,9 +7,9 @@ import re
 
 from parlint.core.source import Source
 
-_SETS_SIZE = re.compile(r"\.(?:model|strategy|train|data)\.\w*(?:parallel|batch)_size\b[\w. ]*=(?!=)")
+_SETS_SIZE = re.compile(r"\.(?:model|strategy|train|data)\.\w*(?:parallel|batch)_size\b[\w. ]*[-+*/]*=(?!=)")
 _SETS_FIELD = re.compile(
-    r"(?:cfg|config|recipe)\.(?:model|train|dataset|ddp|optimizer|trainer)\.[\w.]+ *=(?!=)"
+    r"(?:cfg|config|recipe)\.(?:model|train|dataset|ddp|optimizer|trainer)\.[\w.]+ *[-+*/]*=(?!=)"
 )
 _BRIDGE = re.compile(r"bridge(?:\.| import )(?:perf_)?recipes|ConfigContainer\(|-> *\"?ConfigContainer")
 _NEMO = re.compile(r"_recipe\(|MegatronStrategy[,(]")
@@ -24,6 +24,10 @@ def defines_provider(text: str) -> bool:
     return "Provider" in text and bool(_PROVIDER.search(text) and _SIZED_FIELD.search(text))
 
 
+def sets_sizes(text: str) -> bool:
+    return bool(_SETS_SIZE.search(text))
+
+
 def _uses_framework(text: str) -> bool:
     return bool(
         (("recipes" in text or "ConfigContainer" in text) and _BRIDGE.search(text))
@@ -33,7 +37,7 @@ def _uses_framework(text: str) -> bool:
 
 def may_be_config(source: Source) -> bool:
     text = source.text
-    if not (_uses_framework(text) or _SETS_SIZE.search(text) or _SETS_FIELD.search(text)):
+    if not (_uses_framework(text) or sets_sizes(text) or _SETS_FIELD.search(text)):
         return defines_provider(text) or "# parlint:" in text
     is_test = _TEST_FILE.fullmatch(os.path.basename(source.path)) and _TEST.search(text)
     return not is_test and bool(_DOES_SOMETHING.search(text))
@@ -42,4 +46,4 @@ def may_be_config(source: Source) -> bool:
 def surely_config(source: Source) -> bool:
     """Whether failing to read the file is worth an error."""
     text = source.text
-    return _uses_framework(text) or defines_provider(text) or bool(_SETS_SIZE.search(text))
+    return _uses_framework(text) or defines_provider(text) or sets_sizes(text)

@@ -98,10 +98,11 @@ def _resolve(session: Session, name: str, near: str) -> Any:
 
 def _search(session: Session, root: str, name: str) -> Any:
     tree = session.workspace.tree
-    binding = re.compile(rf"^def {name}\(| as {name}\b|^{name} *=", re.M)
+    binding = re.compile(rf"^def {name}\(|\w as {name}(,|$)|^{name} *=", re.M)
     for package in _PACKAGES:
         for path in tree.files(os.path.join(root, "megatron", "bridge", package)):
             with suppress(InputError):
                 if path.endswith(".py") and name in (text := tree.source(path).text) and binding.search(text):
-                    return session.machine.importer.member(session.module(path), name)
+                    if type(found := session.machine.importer.member(session.module(path), name)) is Function:
+                        return found
     return None

@@ -35,7 +35,7 @@ def to_data(m: Machine, value: Any, key: str = "") -> Data | Unknown:
         data: Data | Unknown = content
         return data
     if isinstance(content, list | tuple):
-        m.spend(len(content) // 8)
+        m.spend(1 + len(content) // 8)
         items: Any = tuple(to_data(m, item, key) for item in content)
         return next((item for item in items if isinstance(item, Unknown)), items)
     if isinstance(content, External) and (m.host.is_constant(content) or key.endswith("_func")):
