@@ -55,6 +55,7 @@ SNIPPETS = [
     r"""show $(echo a/b | sed 's#a/#c/#') "$(printf '%s-%d ' a 1 b 2)" $(cd /usr/.. && pwd)""",
     "A=1 B=2\nif true; then C=3 D=4 # c\nfi\nE=5 F=$A\n\nshow $B $D $F",
     "show a == b\ncase x in (x) show c;; esac",
+    "true | true | true\nshow a\nshow b 2>&1 | cat | cat\nshow c\nshow d 2>&1 | cat",
     "show a `# a comment` b",
 ]
 

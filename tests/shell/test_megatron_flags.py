@@ -131,6 +131,15 @@ def test_a_conditional_flag_hides_only_its_own_setting(tmp_path):
     assert (data(recipe, keys.CP), data(recipe, keys.PP)) == ("?", 1)
 
 
+def test_a_flag_spells_only_the_setting_that_it_means(tmp_path):
+    recipe = megatron(tmp_path, "--disable-bias-linear --num-experts 8")
+    assert [recipe.spell(key) for key in (keys.EXPERTS, keys.CP, "model.add_bias_linear")] == [
+        "--num-experts",
+        "--context-parallel-size",
+        "model.add_bias_linear",
+    ]
+
+
 def test_the_checkout_gives_the_release(tmp_path):
     write(tmp_path, {"megatron/core/package_info.py": "MAJOR = 0\nMINOR = 15\n"})
     assert megatron(tmp_path, "").release.core == (0, 15)

@@ -17,7 +17,7 @@ from parlint.shell.syntax import parse
 from parlint.shell.text import HOLE, Hole, Piece, Text, join
 from parlint.shell.variables import ARGUMENTS, Array, Variable, Variables, agreed, as_array
 
-STEPS = 100_000
+STEPS = 150_000
 SCRIPT_LENGTH = 200_000
 _SHELL_OWNED = ("?", "$", "!", "-", "RANDOM", "SECONDS", "PIPESTATUS", "BASH_REMATCH", "PWD", "HOSTNAME")
 

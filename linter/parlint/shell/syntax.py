@@ -22,8 +22,14 @@ _HIDDEN = re.compile(
 )
 _IDLE_CONTINUATION = re.compile(r"(?<=\n)\\\n|\\(?=\n[ \t]*\n|\n?\Z)")
 _DOCUMENT = re.compile(r"""^[^#\n]*?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)(?:\\\n|.)*\n""", re.M)
-_ASSIGNED = re.compile(r"(?<=\s)[A-Za-z_]\w{0,200}\+?=")
-_LINE_END = re.compile(r"[ \t]*[#\n]")
+_LINE_END = re.compile(r"(?<![\\\n])\n")
+_ONE_LINE = (
+    "command",
+    "variable_assignments",
+    "declaration_command",
+    "redirected_statement",
+    "file_redirect",
+)
 _REPARSES = 8
 _NESTED_EXPANSIONS = 4
 _CHUNK = 512
@@ -50,23 +56,24 @@ def parse(script: Text, budget: Budget) -> tuple[Node, Text]:
     """The syntax tree, and the text that its byte offsets count in."""
     root = _tree(script.chars, budget)
     for _ in range(_REPARSES):
-        if not (ends := list(_open_assignments(root, script.chars, budget))):
+        if not (ends := sorted(set(_overrun(root, script.chars, budget)))):
             break
         script = join([script.cut(start, end) for start, end in pairwise([0, *ends, len(script.chars)])], ";")
         root = _tree(script.chars, budget)
     return root, script
 
 
-def _open_assignments(root: Node, chars: str, budget: Budget) -> Iterator[int]:
-    """After `A=1 B=2` the grammar reads on into the next line. These are the places for a semicolon."""
-    for match in _ASSIGNED.finditer(chars):
+def _overrun(root: Node, chars: str, budget: Budget) -> Iterator[int]:
+    """Where a command needs a semicolon: after `A=1 B=2`, or a long pipe, the grammar misses the line end."""
+    for match in _LINE_END.finditer(chars):
         budget.spend()
-        name = root.descendant_for_byte_range(match.start(), match.start() + 1)
-        node = name and name.parent
-        if not node or node.type != "variable_assignment" or not _LINE_END.match(chars, node.end_byte):
+        node = root.descendant_for_byte_range(*match.span())
+        if node is None or node.type not in (*_ONE_LINE, "ERROR"):
             continue
-        if node.parent and node.parent.type in ("command", "variable_assignments", "ERROR"):
-            yield node.end_byte
+        budget.spend(node.child_count // 16)
+        before = [one for one in node.children if one.end_byte <= match.start() and one.type != "comment"]
+        if before and (node.type != "ERROR" or before[-1].type == "variable_assignment"):
+            yield before[-1].end_byte
 
 
 def _tree(chars: str, budget: Budget) -> Node:

@@ -74,7 +74,11 @@ def translate(
             draft.settings[section] = Value(None, Origin.DEFAULT)
     for key, formula in formulas().items():
         if not values.keys().isdisjoint(formula.dests) or (arguments.gap and key in PRETRAINING_BASE):
-            draft.settings[key] = _evaluate(formula, arguments)
+            value = _evaluate(formula, arguments)
+            misleads = key not in draft.dialect.spellings or value.spelling.startswith(
+                ("--no-", "--disable-")
+            )
+            draft.settings[key] = value._replace(spelling="") if misleads else value
     if "decoder_num_layers" in values:
         draft.settings["architecture.nonstandard_layers"] = Value(True, Origin.DERIVED)
     _overlap_p2p(draft, arguments)

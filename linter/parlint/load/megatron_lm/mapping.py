@@ -157,8 +157,8 @@ def keys_of(dest: str) -> list[str]:
 
 @cache
 def flag_names() -> Mapping[str, str]:
-    """The flag for each argument: of a pair of switches, the one that changes the default."""
-    order = sorted(flags().items(), key=lambda item: (item[1].kind != item[1].default, "--no-" in item[0]))
+    """The flag for each argument: of a pair of switches, the one that turns it on."""
+    order = sorted(flags().items(), key=lambda item: (item[1].kind is not False, "--no-" in item[0]))
     return {flag.dest: name for name, flag in order}
 
 
@@ -190,5 +190,6 @@ def dialect() -> Dialect:
 
 
 def _spelt(key: str, formula: Formula) -> bool:
-    """Whether a setting has a flag of its own."""
-    return key.rpartition(".")[2] == formula.dests[0] or key in _RENAMED
+    """Whether a flag is another name for a setting. One that negates or merely implies it is not."""
+    named = key.rpartition(".")[2] == formula.dests[0] or key in _RENAMED
+    return named and flags()[flag_names()[formula.dests[0]]].kind is not False

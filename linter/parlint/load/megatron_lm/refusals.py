@@ -201,7 +201,7 @@ def _torch_fsdp(args: _Args) -> Iterator[Finding]:
 def _megatron_fsdp(args: _Args) -> Iterator[Finding]:
     if args.given("use_megatron_fsdp") and args["ckpt_format"] != "fsdp_dtensor":
         message = "--use-megatron-fsdp needs --ckpt-format fsdp_dtensor"
-        yield args.refuse(message, "add that", "ckpt_format", "use_megatron_fsdp")
+        yield args.refuse(message, "add --ckpt-format fsdp_dtensor", "ckpt_format", "use_megatron_fsdp")
 
 
 _CHECKS: tuple[Check, ...] = (

@@ -24,6 +24,7 @@ _BRIDGE_SECTIONS = ("train.", "ddp.", "comm_overlap.")
 _OTHER_SECTIONS = ("trainer.", "exp_manager.", "policy.", "actor_rollout_ref.")
 _TRAINS = re.compile(r"\b(pretrain|finetune)\(")
 _TELLING = re.compile(r"\+*(policy\.megatron_cfg\..*|(training\.)?model\.\w+_model_parallel_size)")
+_RL_DEFAULT = re.compile(r"""args\.config = [\w.(\s]*__file__\),\s*"(\w+)",\s*"([\w.-]+)\"""")
 _HYDRA_MAIN = re.compile(r"""config_path\s*=\s*["']([^"']+)["'],\s*config_name\s*=\s*["']([^"']+)["']""")
 
 
@@ -31,7 +32,7 @@ def read_named_file(launch: Launch) -> list[Draft] | None:
     option = launch.option(*_CONFIG_FLAGS)
     if _is_bridge(launch):
         return [_bridge_run(launch, option.values[0] if option else None)]
-    path = launch.locate(option.values[0]) if option else _launcher_file(launch) or _hydra_file(launch)
+    path = launch.locate(option.values[0]) if option else _default_file(launch)
     overrides = [
         (one.name, one.setting(override_data(one), launch.source.path)._replace(spelling=""))
         for one in launch.overrides
@@ -136,6 +137,12 @@ def _own_config(launch: Launch) -> Value | None:
         if len(read(launch.workspace.tree.source(launch.entry_path), launch.workspace)) == 1:
             return Value(launch.entry_path, span=launch.span)
     return None
+
+
+def _default_file(launch: Launch) -> str | None:
+    if launch.entry_path and (match := _RL_DEFAULT.search(launch.entry_text)):
+        return launch.locate(plain(os.path.join(os.path.dirname(launch.entry_path), *match.groups())))
+    return _launcher_file(launch) or _hydra_file(launch)
 
 
 def _launcher_file(launch: Launch) -> str | None:

@@ -87,9 +87,10 @@ def _drafts(launch: Launch, following: Command | None) -> list[Draft]:
         draft.products += products(launch.command.formulas, sizes, given)
         if following and _CONTINUATION.match(following.words[0].chars):
             last = launch.command.words[-1]
-            draft.remarks = [
-                one for one in draft.remarks if not last.chars.isspace() or one.span != last.span
-            ]
+            if last.chars.isspace() and last.span:  # the same mistake, as argparse would see it
+                draft.remarks = [
+                    one for one in draft.remarks if not one.span or one.span[3:] != last.span[3:]
+                ]
             draft.remarks.append(_ends_early(draft, following))
     return drafts
 
