@@ -47,7 +47,8 @@ def test_arguments_of_a_bundled_recipe(tmp_path, argument, peft):
 
 
 def test_a_bundled_helper_writes_its_fields(tmp_path):
-    text = f"{BASE}from megatron.bridge.perf_recipes._common import _benchmark_common as b\ncfg = base()\nb(cfg)\n"
+    helper = "from megatron.bridge.perf_recipes._common import _benchmark_common as tune\n"
+    text = f"{BASE}{helper}cfg = base()\ntune(cfg)\n"
     assert values(read(tmp_path, text)[0], "train.train_iters", keys.TP) == [50, 1]
 
 
@@ -181,7 +182,8 @@ def test_an_old_revision_sees_its_own_imports(tmp_path):
 def test_nemo_recipe_from_the_bundled_table(tmp_path):
     (config,) = read(
         tmp_path,
-        f"{NEMO}import nemo_run as run\nrecipe = llm.llama3_8b.finetune_recipe(num_nodes=2, peft_scheme=None)\n"
+        f"{NEMO}import nemo_run as run\n"
+        "recipe = llm.llama3_8b.finetune_recipe(num_nodes=2, peft_scheme=None)\n"
         "recipe.model.config.context_parallel_size = 4\nrecipe.data.micro_batch_size = 5\n"
         "with run.Experiment('x') as experiment:\n experiment.add(recipe)\n",
     )

@@ -53,7 +53,7 @@ EXPRESSIONS = [
 PROGRAMS = [
     "a = b = [1]; a += [2]; b.insert(0, 0); del a[1]; result = a, b.pop(), b",
     "first, *middle, last = range(5); result = first, middle, last",
-    "d = {'a': 1}; d.setdefault('b', []).append(2); d.update(c=3); result = d, d.get('z', 0), list(d.items())",
+    "d = {'a': 1}; d.setdefault('b', []).append(2); d.update(c=3); result = d, d.get('z'), list(d.items())",
     """
     result = []
     for i in range(9):
@@ -113,7 +113,8 @@ PROGRAMS = [
     a = Wide()
     b, c = deepcopy(a), replace(a, size=5)
     a.items.append(1)
-    result = a.double, a.triple, b.items, c.items, c.double, Base(2).size, getattr(a, 'no', 0), Unannotated().size
+    result = a.double, a.triple, b.items, c.items, c.double
+    result += Base(2).size, getattr(a, 'no', 0), Unannotated().size
     """,
     """
     def pick(name):

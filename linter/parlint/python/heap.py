@@ -92,9 +92,9 @@ class Heap:
             self.apply(present)
             self.trail[mark:] = entries
 
-    def lost_since(self, mark: int) -> bool:
-        """Whether anything that was known at `mark` has been changed."""
-        born = self._born(mark)
+    def lost_since(self, mark: int, oldest: int) -> bool:
+        """Whether anything known at `mark` has changed, in the objects that were there at `oldest`."""
+        born = self._born(oldest)
         for cells, key, old in self.trail[mark:]:
             before, now = (v.value if type(v) is Slot else v for v in (old, cells.get(key, MISSING)))
             if id(cells) not in born and before is not now and not isinstance(before, Unknown):

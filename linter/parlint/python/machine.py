@@ -146,11 +146,12 @@ class Machine:
 
     def perhaps_repeat(self, step: Callable[[], Any]) -> None:
         """Run something an unknown number of times: until a further round makes nothing more unknown."""
+        start = len(self.heap.trail)
         while True:
             self.spend(1)
             mark = len(self.heap.trail)
             self.fork(step, lambda: None)
-            if not self.heap.lost_since(mark):
+            if not self.heap.lost_since(mark, start):
                 return
 
     def force(self, value: Any) -> Any:
@@ -170,6 +171,7 @@ class Machine:
     def lasting(self, compute: Callable[[], Any]) -> Any:
         """Compute what happens at import time, apart from the code that first needs it."""
         saved = self.path, self.place, self.stack, self.loops, self.handlers, self.doubt
+        before = len(self.called)
         self.stack, self.loops, self.handlers, self.doubt = [], [], [], 0
         try:
             with self.heap.lasting():
@@ -178,3 +180,4 @@ class Machine:
             return self.unknown("the code raises an exception")
         finally:
             self.path, self.place, self.stack, self.loops, self.handlers, self.doubt = saved
+            del self.called[before:]

@@ -19,7 +19,7 @@ from parlint.load.python.settings import Writer
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
 from parlint.python.machine import TooManyPaths
-from parlint.python.nodes import Node, walk
+from parlint.python.nodes import Node, last_name, walk
 from parlint.python.values import Arguments, Class, Function, Module, Open, Slot
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
@@ -73,6 +73,7 @@ class FileReader:
         return range(first, next(later, len(self._source.lines) + 1))
 
     def _write(self, session: Session, value: Any, span: Span, name: str | None) -> Writer:
+        session.machine.renew()
         writer = drafts.write(session, value, span, name, self._named_model(span.line)[1])
         own = session.module(self._path).name
         calls = [call for call in session.machine.called if call.rpartition(".")[0] not in (own, "__main__")]
@@ -123,14 +124,13 @@ class FileReader:
         node = self._definitions.get(name)
         if not node or node[0] != "def" or node[6] != "ConfigContainer" or _needs_arguments(node):
             return []
-        session.machine.renew()
         return [self._write(session, Open(reason), span, name).draft]
 
     def _script(self) -> list[Draft]:
         """What running the file trains; failing that, the configs that it leaves in variables."""
-        if "main" not in self._definitions and not any(self._acts(node) for node in self._body):
+        if "main" not in self._definitions and not any(map(_acts, self._body)):
             return []
-        span = Span(self._path)
+        span = self._script_span()
         session = self._session(span)
         m, module = session.machine, Module("__main__", self._path)
         with m.trial(span):
@@ -145,13 +145,15 @@ class FileReader:
             except TooManyPaths:
                 variables = {}
                 if not session.host.launches and sets_sizes(self._source.text):
-                    m.renew()
                     return [self._write(session, Open(_TOO_MANY_PATHS), span, None).draft]
-            m.renew()
             return list(self._runs(session, span, None, variables))
 
-    def _acts(self, node: Node) -> bool:
-        return node[0] not in _DEFINITIONS and any(True for _ in walk(node, "call"))
+    def _script_span(self) -> Span:
+        """`main`, else the statement that takes a recipe, else the top of the file."""
+        taking = (n for n in self._body if n[0] == "assign" and n[3][0] == "call")
+        starts = [n for n in taking if last_name(n[3][1]).endswith(_RECIPE_ENDINGS)]
+        node = self._definitions.get("main") or next(iter(starts), None)
+        return Span(self._path, *(node[1] if node else ()))
 
     def _runs(
         self, session: Session, span: Span, name: str | None, cells: Mapping[str, Any]
@@ -197,9 +199,14 @@ class FileReader:
 
     def _is_provider(self, name: str) -> bool:
         session = self._session(span := Span(self._path))
-        with session.machine.trial(span):
+        with session.machine.trial(span), suppress(TooManyPaths):
             cls = session.machine.importer.member(session.module(self._path), name)
             return type(cls) is Class and any("Provider" in ancestor for ancestor in cls.names)
+        return False
+
+
+def _acts(node: Node) -> bool:
+    return node[0] not in _DEFINITIONS and any(True for _ in walk(node, "call"))
 
 
 def _needs_arguments(node: Node | None) -> bool:

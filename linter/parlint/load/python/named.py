@@ -38,7 +38,7 @@ def named_recipe(
     model = workspace.options.flags.values.get(keys.MODEL_ID)
     session = session_for(workspace, near, model and (str(model.data), workspace.options.flags.folder))
     m, short = session.machine, name.rpartition(".")[2]
-    with m.trial(Span(near)):
+    with m.trial(Span(near)), suppress(TooManyPaths):
         callee = _resolve(session, name, near)
         if type(callee) is Function:
             span = Span(callee.scope.module.path, *callee.place)
@@ -46,7 +46,7 @@ def named_recipe(
             span = Span(callee.name.rpartition(".")[0].replace(".", os.sep) + ".py")
         else:
             return None
-        with suppress(Jump, TooManyPaths):
+        with suppress(Jump):
             value = m.call(callee, Arguments([], _keywords(session, arguments), m.here()))
             if drafts.is_config(value):
                 draft = drafts.write(session, value, span, short, model is not None).draft
@@ -102,7 +102,9 @@ def _search(session: Session, root: str, name: str) -> Any:
     for package in _PACKAGES:
         for path in tree.files(os.path.join(root, "megatron", "bridge", package)):
             with suppress(InputError):
-                if path.endswith(".py") and name in (text := tree.source(path).text) and binding.search(text):
-                    if type(found := session.machine.importer.member(session.module(path), name)) is Function:
-                        return found
+                text = tree.source(path).text if path.endswith(".py") else ""
+                binds = name in text and binding.search(text)
+                found = binds and session.machine.importer.member(session.module(path), name)
+                if type(found) is Function:
+                    return found
     return None
