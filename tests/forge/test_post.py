@@ -158,3 +158,10 @@ def test_outside_a_pull_request(github, push, tmp_path, monkeypatch):
     assert "not started by a pull request" in run("review", "main", "--post", cwd=github.folder).err
     monkeypatch.delenv("GITHUB_EVENT_PATH")
     assert "GitHub Actions and GitLab CI" in run("review", "main", "--post", cwd=github.folder).err
+
+
+def test_a_comment_goes_on_the_changed_line_that_caused_the_finding(github, push):
+    text = CLEAN.replace("num_layers: 24", "num_layers: 960")
+    push({"run.yaml": text}, base=BASE)
+    (comment,) = (item for item in github.inline if "out-of-memory" in item["body"])
+    assert text.splitlines()[comment["line"] - 1] == "  num_layers: 960"

@@ -43,12 +43,12 @@ def made_up(texts):
     for number, text in enumerate(texts):
         config = ConfigId(f"/top/{text}.yaml", text)
         span = Span(config.path)
-        old = Footprint(GIB, Verdict("fits", 80 * GIB, GIB, "H100"), {}, True)
-        new = Footprint((100 + number) * GIB, old.verdict._replace(word="oom"), {}, True)
+        old = Footprint(GIB, Verdict("fits", 80 * GIB, GIB, "H100"), {}, "")
+        new = Footprint((100 + number) * GIB, old.verdict._replace(word="oom"), {}, "")
         change = Change(text, (text,), Value(1), Value(text, span=span), GIB, 0.9, text)
         finding = Diagnostic("a-rule", Severity.WARNING, text, Place(span), (config,), text)
         entries.append(
-            Entry("changed", config, Impact(old, new, 0.9, (text,), (Cause(text, change),), (finding,)))
+            Entry("changed", config, Impact(old, new, 0.9, {text: span}, (Cause(text, change),), (finding,)))
         )
     findings = [entry.impact.gained[0] for entry in entries]
     return review_markdown(Review("/top", "main", "a" * 40, "b" * 40, entries, findings, findings))

@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 
@@ -185,3 +186,17 @@ def test_a_crash_costs_only_its_file(tmp_path, monkeypatch):
     monkeypatch.setattr("parlint.review.impact.of_added", lambda _: 1 / 0)
     result = review(tmp_path, {"run.yaml": CLEAN}, {"run.yaml": BIGGER, "new.yaml": BROKEN})
     assert (result.code, "`internal-error`" in result.out, "| `run.yaml` |" in result.out) == (1, True, True)
+
+
+def test_the_verdict_gives_the_size_of_a_change_that_still_fits(tmp_path):
+    verdict = review(tmp_path, {"run.yaml": CLEAN}, {"run.yaml": BIGGER}).out.partition("\n")[0]
+    assert re.match(r"\S+ This branch raises the peak memory of `run.yaml` by \d+\.\d GiB", verdict)
+
+
+def test_a_function_that_is_renamed_and_edited_pairs_with_the_likest_name(tmp_path):
+    text = CHILDREN.replace("small_", "small_8gpu_").replace("large_", "large_8gpu_").replace("= 64", "= 128")
+    found = configs(tmp_path, {"base.py": SHARED_BASE, "recipes.py": CHILDREN}, {"recipes.py": text})
+    assert {name: x["renamed_from"]["name"] for name, x in found.items()} == {
+        "small_8gpu_config": "small_config",
+        "large_8gpu_config": "large_config",
+    }

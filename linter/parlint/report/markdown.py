@@ -85,6 +85,7 @@ def _split(
 ) -> tuple[_Section, _Section]:
     """The first rows in view, and the rest folded."""
     head, rows = lines[:heading], lines[heading:]
+    shown += bool(shown) and len(rows) == shown + 1  # a fold takes a line too
     return (
         _Section(title, [*head, *rows[:shown]], heading),
         _Section(count(len(rows) - shown, noun), [*head, *rows[shown:]], heading, fold=True),
@@ -122,7 +123,7 @@ def _quiet(review: Review, names: Mapping[ConfigId, str]) -> list[_Section]:
     by_change: dict[tuple[str, ...], list[str]] = {}
     for entry in review.entries:
         if entry.impact.settings and not entry.notable:
-            by_change.setdefault(entry.impact.settings, []).append(names[entry.config])
+            by_change.setdefault(tuple(entry.impact.settings), []).append(names[entry.config])
     slight = [
         f"- {_few(configs)}: {_few([code(name) for name in settings])}"
         for settings, configs in sorted(by_change.items(), key=lambda item: -len(item[1]))

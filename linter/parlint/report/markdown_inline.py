@@ -22,7 +22,7 @@ _MOST_SUGGESTED = 4000  # characters
 
 def inline_comments(review: Review, tree: Tree) -> list[Inline]:
     names = short_names(review)
-    causes = {entry.config: entry.impact.causes for entry in review.entries}
+    changed = {entry.config: entry.impact.settings for entry in review.entries}
     found = []
     for item, key in zip(review.gained, fingerprints(review.gained, review.root), strict=True):
         if item.severity is Severity.NOTE:
@@ -35,11 +35,11 @@ def inline_comments(review: Review, tree: Tree) -> list[Inline]:
         ]
         body = "\n\n".join(filter(None, paragraphs))
         # The line that a finding points at is often not the one that the branch changed.
-        moved = (x.change for x in causes.get(item.configs[0], ()))
+        moved = changed.get(item.configs[0], {})
         spans = [
             item.place.span,
             *(place.span for place in item.related),
-            *(x.new.span for x in moved if x.new.span and not set(x.keys).isdisjoint(item.settings)),
+            *filter(None, map(moved.get, item.settings)),
         ]
         spots = [
             spot for span in dict.fromkeys(spans) for spot in _spots(item, span, body, tree, review.root)

@@ -29,7 +29,7 @@ def _peak(side: Footprint | None) -> str:
 def _fit(effect: Impact) -> str:
     side = effect.new
     if side and not side.valid:
-        return "⛔ will not start" if effect.breaks else "⛔ still will not start"
+        return "⛔ will not start" if effect.breaks else f"⛔ still will not start ({code(side.error)})"
     if side is None or side.verdict is None:
         return "🟢 error fixed" if effect.mends else ""
     word = side.verdict.word

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from parlint.core.findings import Severity
 from parlint.core.wording import GIB, count, gib, series
@@ -12,8 +12,6 @@ from parlint.report.findings import tally
 from parlint.report.markup import code
 from parlint.review.branch import Entry, Review
 from parlint.review.impact import Impact
-
-_VISIBLE_SPEED = 0.01
 
 
 def verdict(review: Review, names: Mapping[ConfigId, str]) -> str:
@@ -41,9 +39,9 @@ def verdict(review: Review, names: Mapping[ConfigId, str]) -> str:
         clauses.append(f"fixes what kept {subject(mended)} from starting")
     if shrunk := those(lambda effect: effect.starts_fitting):
         clauses.append(f"makes {subject(shrunk)} fit {_card(shrunk)}{_peaks(shrunk)}")
-    moved = those(lambda effect: effect.causes)
+    moved = those(lambda effect: effect.moved)
     if any(entry not in broken + swollen + mended + shrunk for entry in moved):
-        clauses += _movement(moved, subject(moved))
+        clauses += _movement(moved, subject)
     if added := [entry for entry in rows if entry.status == "added"]:
         clauses.append(f"adds {subject(added)}")
     gained, lost = (
@@ -82,26 +80,16 @@ def _peaks(entries: list[Entry]) -> str:
     return f" ({old.peak_bytes / GIB:,.1f} → {gib(new.peak_bytes)})"
 
 
-def _movement(entries: list[Entry], subject: str) -> list[str]:
-    """Memory leads if it moves at all visibly."""
-    deltas = [delta for entry in entries if abs(delta := entry.impact.peak_delta or 0) >= GIB / 20]
-    speeds = [x for entry in entries if abs((x := entry.impact.throughput or 1) - 1) >= _VISIBLE_SPEED]
-    parts = []
-    if deltas:
-        parts.append((_verb(deltas), "peak memory", _amount([abs(x) / GIB for x in deltas], "{:,.1f} GiB")))
-    if speeds:
-        changes = [x - 1 for x in speeds]
-        parts.append((_verb(changes), "estimated speed", _amount([abs(x) for x in changes], "{:.0%}")))
-    if not parts:
-        return [f"changes what each GPU holds in {subject}"]
-    (verb, what, amount), *more = parts
-    return [f"{verb} the {what} of {subject} {amount}", *(" ".join(part) for part in more)]
-
-
-def _verb(changes: Sequence[float]) -> str:
-    return "raises" if min(changes) > 0 else "lowers" if max(changes) < 0 else "moves"
-
-
-def _amount(sizes: list[float], form: str) -> str:
-    least, most = form.format(min(sizes)), form.format(max(sizes))
-    return f"by {most}" if least == most else f"by up to {most}"
+def _movement(entries: list[Entry], subject: Callable[[list[Entry]], str]) -> list[str]:
+    clauses = []
+    for what, form, least, changes in (
+        ("peak memory", "{:,.1f} GiB", 0.05, [(x.impact.peak_delta or 0) / GIB for x in entries]),
+        ("estimated speed", "{:.0%}", 0.01, [(x.impact.throughput or 1) - 1 for x in entries]),
+    ):
+        if moved := [pair for pair in zip(entries, changes, strict=True) if abs(pair[1]) >= least]:
+            who, sizes = subject([entry for entry, _ in moved]), [size for _, size in moved]
+            whose = {"it": f"its {what}", "them": f"their {what}"}.get(who, f"the {what} of {who}")
+            verb = "raises" if min(sizes) > 0 else "lowers" if max(sizes) < 0 else "moves"
+            low, high = (form.format(pick(map(abs, sizes))) for pick in (min, max))
+            clauses.append(f"{verb} {whose} by {'up to ' * (low != high)}{high}")
+    return clauses or [f"changes what each GPU holds in {subject(entries)}"]

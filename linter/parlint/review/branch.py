@@ -38,12 +38,11 @@ class Entry(NamedTuple):
 
     @property
     def notable(self) -> bool:
-        """Whether it earns a row in the table. A move that rests on an assumption alone does not."""
+        """Whether it earns a row in the table."""
         effect = self.impact
         if self.status == "added" and effect.new and effect.new.peak_bytes:
             return True
-        certain = any(cause.change.old.known and cause.change.new.known for cause in effect.causes)
-        return certain or any(map(_serious, effect.gained + effect.lost))
+        return effect.moved or any(map(_serious, effect.gained + effect.lost))
 
 
 class Review(NamedTuple):

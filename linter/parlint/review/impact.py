@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from parlint.core.findings import Severity
+from parlint.core.span import Span
 from parlint.core.values import Data
 from parlint.core.wording import GIB
 from parlint.diff import reasons
@@ -31,8 +32,12 @@ class Footprint(NamedTuple):
     peak_bytes: int | None
     verdict: Verdict | None
     assumed: dict[str, Data]
-    valid: bool
-    """No rule finds an error."""
+    error: str
+    """The first rule that finds an error, if any does."""
+
+    @property
+    def valid(self) -> bool:
+        return not self.error
 
     @property
     def too_big(self) -> bool:
@@ -50,8 +55,8 @@ class Impact(NamedTuple):
     new: Footprint | None = None
     throughput: float | None = None
     """New over old tokens per GPU and second."""
-    settings: tuple[str, ...] = ()
-    """All that changed."""
+    settings: Mapping[str, Span | None] = {}
+    """All that changed, each with the line that now sets it."""
     causes: tuple[Cause, ...] = ()
     """The changes that move memory or speed. Empty unless they pass a threshold."""
     gained: tuple[Diagnostic, ...] = ()
@@ -61,6 +66,11 @@ class Impact(NamedTuple):
     def peak_delta(self) -> int | None:
         before, after = (side.peak_bytes if side else None for side in (self.old, self.new))
         return None if before is None or after is None else after - before
+
+    @property
+    def moved(self) -> bool:
+        """A threshold is passed, and not only because a value became known or unknown."""
+        return any(cause.change.old.known and cause.change.new.known for cause in self.causes)
 
     @property
     def stops_fitting(self) -> bool:
@@ -80,8 +90,8 @@ class Impact(NamedTuple):
 
 
 def _footprint(profile: Profile, findings: list[Diagnostic]) -> Footprint:
-    valid = not any(item.severity is Severity.ERROR for item in findings)
-    return Footprint(profile.peak_bytes, profile.verdict, profile.assumed, valid)
+    error = next((item.rule for item in findings if item.severity is Severity.ERROR), "")
+    return Footprint(profile.peak_bytes, profile.verdict, profile.assumed, error)
 
 
 def of_added(new: Judged) -> Impact:
@@ -99,7 +109,7 @@ def of_change(old: Judged, new: Judged, thresholds: Mapping[str, float]) -> Impa
         _footprint(diff.old, old.findings),
         _footprint(diff.new, new.findings),
         diff.throughput,
-        tuple(changed_keys(old.recipe, new.recipe)),
+        {key: new.recipe.value(key).span for key in changed_keys(old.recipe, new.recipe)},
         gained=tuple(gained),
         lost=tuple(lost),
     )

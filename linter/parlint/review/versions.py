@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from difflib import SequenceMatcher
 from hashlib import sha256
 from typing import NamedTuple
 
 from parlint.core.errors import InputError, Skipped, UsageError
-from parlint.core.wording import closest
 from parlint.diff.changes import differences
 from parlint.engine.diagnostics import ConfigId
 from parlint.engine.run import crash
@@ -78,23 +78,31 @@ def find_renamed(
     removed: Sequence[Identity], added: Sequence[Identity], files: Mapping[str, str]
 ) -> dict[ConfigId, ConfigId]:
     """The earlier self of each added config that has one. `files` gives the earlier paths of files."""
-    left = list(removed)
     found: dict[ConfigId, ConfigId] = {}
+    taken: set[ConfigId] = set()
 
-    def match(trait: Callable[[Identity], Hashable], likeness: float) -> None:
-        for new in added:
-            if new.config not in found and (wanted := trait(new)):
-                candidates = {_label(old): old for old in left if trait(old) == wanted}
-                if label := closest(_label(new), candidates, likeness):
-                    found[new.config] = candidates[label].config
-                    left.remove(candidates[label])
+    def match(trait: Callable[[Identity], Hashable], least: float) -> None:
+        """Among those that share a trait, the likest names pair first."""
+        groups: dict[Hashable, list[Identity]] = {}
+        for old in (item for item in removed if item.config not in taken):
+            groups.setdefault(trait(old), []).append(old)
+        pairs = [
+            (SequenceMatcher(None, _label(old), _label(new)).ratio(), new.config, old.config)
+            for new in added
+            if new.config not in found and (shared := trait(new))
+            for old in groups.get(shared, [])
+        ]
+        for likeness, config, earlier in sorted(pairs, key=lambda pair: -pair[0]):
+            if likeness >= least and config not in found and earlier not in taken:
+                found[config] = earlier
+                taken.add(earlier)
 
     def file(item: Identity) -> str:
         return os.path.basename(files.get(item.config.path, item.config.path))
 
     match(lambda item: item.config.name and (item.config.name, item.model), 0)
     match(lambda item: item.values, 0)
-    match(lambda item: item.model and item.config.name and (file(item), item.model), 0.8)
+    match(lambda item: item.model and item.config.name and (file(item), item.model), 0.7)
     return found
 
 
