@@ -9,7 +9,7 @@
 - id: parlint-fix
   name: parlint --fix
   description: Apply the fixes that keep the experiment the same, and report the rest.
-  entry: parlint check --fix --force-exclude
+  entry: parlint check --fix --dependents --force-exclude
   language: python
   files: *configs
   require_serial: true

@@ -15,6 +15,7 @@ import os
 from parlint.cli import common
 from parlint.core.findings import Severity
 from parlint.core.paths import shown
+from parlint.core.tree import inside
 from parlint.core.wording import count
 from parlint.engine import baseline
 from parlint.engine.batch import Summary, check_files, diagnostics_of, summarise
@@ -22,7 +23,7 @@ from parlint.engine.check import FileReport
 from parlint.engine.diagnostics import Diagnostic, merge
 from parlint.engine.selection import Selection
 from parlint.load.project import Project
-from parlint.load.targets import Target, Targets, expand
+from parlint.load.targets import Target, Targets
 from parlint.report.findings import print_brief, print_finding, print_summary
 from parlint.report.json_output import check_json, print_json
 from parlint.report.screen import Screen, progress_bar
@@ -102,21 +103,17 @@ def _check(
         reports = check_files(targets, selection, progress)
         if arguments.dependents and named:
             from parlint.core.git import repository_root
-            from parlint.engine.dependents import possible_dependents
+            from parlint.engine.dependents import check_dependents
 
-            files = expand(Target(reader.disk, repository_root(top) or os.getcwd()))
-            others = possible_dependents(named, files)
-            for target, report in zip(others, check_files(others, selection, progress), strict=True):
-                if report.builds_on(named):
-                    targets.append(target)
-                    reports.append(report)
+            repository = Target(reader.disk, repository_root(top) or os.getcwd())
+            more = check_dependents(named, repository, selection, progress)
+            targets += more.keys()
+            reports += more.values()
     return targets, reader.disk.project(os.path.join(top, "-")), reports
 
 
 def _home(targets: list[Target], project: Project) -> str:
     """The folder from which to look for a baseline."""
-    from parlint.core.tree import inside
-
     folder = os.path.dirname(project.path) or os.getcwd()
     outside = [target.path for target in targets if target.path and not inside(target.path, folder)]
     return os.path.commonpath([os.path.dirname(path) for path in outside]) if outside else folder

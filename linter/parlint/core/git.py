@@ -127,7 +127,9 @@ class GitTree(Tree):
     def _read(self, path: str) -> bytes:
         if self._on_disk(path):
             return self._disk._read(path)
-        if (blob := self._index[0].get(self._follow(path))) is None:
+        target = self._follow(path)
+        self.touch(filter(None, [target]))
+        if (blob := self._index[0].get(target)) is None:
             raise OSError(0, f"no such file at {self.revision}")
         return self._blob(blob[1])
 

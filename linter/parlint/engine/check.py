@@ -41,9 +41,6 @@ class FileReport(NamedTuple):
     """The comments in this file that silenced nothing in it. Another file may still use them."""
     depends: list[str]
 
-    def builds_on(self, paths: list[str]) -> bool:
-        return bool(self.unknown or self.diagnostics) and not set(paths).isdisjoint(self.depends)
-
     @classmethod
     def from_json(cls, row: list[Any]) -> FileReport:
         path, diagnostics, unknown, skipped, used, stale, depends = row

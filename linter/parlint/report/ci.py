@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from parlint.engine.diagnostics import Diagnostic
 from parlint.report.annotations import print_annotations
 from parlint.report.code_quality import code_quality
 from parlint.report.findings import print_summary
+from parlint.report.json_output import write_json
 from parlint.report.sarif import sarif
 from parlint.report.screen import Screen
 
@@ -23,8 +23,6 @@ def print_for_ci(form: str, diagnostics: Sequence[Diagnostic], summary: Summary)
         print_annotations(diagnostics, root, sys.stdout)
     else:
         report = sarif(diagnostics, root) if form == "sarif" else code_quality(diagnostics, root)
-        print(
-            json.dumps(report, indent=2).replace("##[", "##\\u005b")
-        )  # a runner would take it for a command
+        write_json(report, indent=2)
     with Screen(sys.stdout if form == "github" else sys.stderr) as screen:
         print_summary(screen, diagnostics, summary, [])

@@ -220,8 +220,7 @@ def _side_json(profile: Profile, revision: str) -> dict[str, Any]:
     }
 
 
-def _change_json(diff: Explained, change: Change) -> dict[str, Any]:
-    undone = diff.undo(change)
+def change_json(change: Change) -> dict[str, Any]:
     return {
         "setting": change.setting,
         "settings": change.keys,
@@ -231,7 +230,6 @@ def _change_json(diff: Explained, change: Change) -> dict[str, Any]:
         "peak_delta_bytes": change.peak_delta,
         "throughput_factor": change.throughput,
         "why": change.why or None,
-        "undo_peak_bytes": undone and undone.peak_bytes,
     }
 
 
@@ -240,7 +238,10 @@ def diff_json(diff: Explained) -> dict[str, Any]:
     return {
         "old": _side_json(diff.old, diff.sides[0].loader.tree.revision),
         "new": _side_json(diff.new, diff.sides[1].loader.tree.revision),
-        "changes": [_change_json(diff, change) for change in diff.changes],
+        "changes": [
+            {**change_json(change), "undo_peak_bytes": (undone := diff.undo(change)) and undone.peak_bytes}
+            for change in diff.changes
+        ],
         "side_effects": [effect._asdict() for effect in diff.side_effects],
         "ratios": reasons.ratios(diff.old.view, diff.new.view) if diff.peak_delta is None else None,
         "findings_gained": [finding_json(item) for item in gained],

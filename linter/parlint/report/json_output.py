@@ -17,7 +17,12 @@ SCHEMA = 1
 def print_json(content: dict[str, Any]) -> None:
     # Indenting is several times slower, and only a person needs it.
     indent = 2 if sys.stdout.isatty() else None
-    sys.stdout.write(json.dumps({"schema": SCHEMA, **content}, indent=indent) + "\n")
+    write_json({"schema": SCHEMA, **content}, indent)
+
+
+def write_json(content: object, indent: int | None) -> None:
+    # GitHub's runner acts on `##[` anywhere in a line.
+    sys.stdout.write(json.dumps(content, indent=indent).replace("##[", "##\\u005b") + "\n")
 
 
 def finding_json(item: Diagnostic) -> dict[str, Any]:

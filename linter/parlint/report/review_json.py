@@ -6,8 +6,8 @@ from typing import Any
 
 from parlint.core.paths import shown
 from parlint.engine.diagnostics import ConfigId
+from parlint.report.diff import change_json
 from parlint.report.json_output import finding_json
-from parlint.report.show_json import data_json, source_json
 from parlint.review.branch import Review
 from parlint.review.history import History
 from parlint.review.impact import Footprint, Impact
@@ -37,18 +37,7 @@ def _impact(config: ConfigId, was: ConfigId | None, effect: Impact) -> dict[str,
         "throughput_factor": effect.throughput,
         "stops_fitting": effect.stops_fitting,
         "settings": list(effect.settings),
-        "changes": [
-            {
-                "setting": change.setting,
-                "old": data_json(change.old),
-                "new": data_json(change.new),
-                "source": source_json(change.new),
-                "peak_delta_bytes": change.peak_delta,
-                "throughput_factor": change.throughput,
-                "why": change.why or None,
-            }
-            for _, change in effect.causes
-        ],
+        "changes": [change_json(change) for _, change in effect.causes],
     }
 
 

@@ -15,6 +15,7 @@ from parlint.engine.check import check_file, rules_for
 from parlint.engine.diagnostics import ConfigId, Diagnostic, merge
 from parlint.engine.locate import about_file
 from parlint.engine.parallel import map_in_order
+from parlint.engine.reach import reached
 from parlint.engine.run import crash
 from parlint.engine.selection import Selection
 from parlint.load.files import reader_name
@@ -23,7 +24,6 @@ from parlint.load.targets import Target, expand
 from parlint.recipe.recipe import Recipe
 from parlint.review import commits, impact
 from parlint.review.impact import Impact, Judged
-from parlint.review.reach import reached
 from parlint.review.versions import Identity, alike, find_renamed, identify, read_version
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from parlint.core.git import GitTree
+from parlint.engine.reach import reached
 from parlint.load.loader import Loader, Setup
-from parlint.review.reach import reached
 from support import commit
 
 HELPERS = "SIZE = 1\n\n\ndef used():\n    return SIZE\n\n\ndef other():\n    return 0\n"

@@ -1,4 +1,4 @@
-"""The files that a branch might affect. Loading them tells which it does; this spares loading the rest.
+"""The files that a change might affect. Loading them tells which it does; this spares loading the rest.
 
 In Python a change is followed name by name: by file, a package's `__init__` links everything to everything.
 """
@@ -13,11 +13,11 @@ from functools import cache
 
 from parlint.core.errors import InputError
 from parlint.core.tree import Tree
+from parlint.engine.outline import EVERYTHING, Outline, module_name, words
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader
 from parlint.load.options import RECIPE
 from parlint.recipe import keys
-from parlint.review.outline import EVERYTHING, Outline, module_name, words
 
 _COMMENT = re.compile(r"^[ \t]*#(?!.*parlint:).*", re.M)
 
@@ -71,14 +71,17 @@ class _Reader:
         )
 
 
-def reached(changed: Sequence[str], files: Sequence[str], old: Tree, new: Loader) -> set[str]:
-    """Those of `files` that might build on what changed, directly or through others."""
+def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new: Loader) -> set[str]:
+    """Those of `files` that might build on what changed, directly or through others.
+
+    Without the `old` tree, everything in a changed file counts as changed.
+    """
     python = {path: _text(new.tree, path) for path in files if _is_module(path)}
     others = {x: _Reader(new, x) for x in set(files).difference(changed) if reader_name(x) != "python"}
     outline = cache(lambda path: Outline(path, _text(new.tree, path)))
     vocabulary = cache(lambda path: words(python[path]) | {os.path.basename(os.path.dirname(path))})
     altered = {
-        path: outline(path).altered_by_edits(Outline(path, _text(old, path)))
+        path: outline(path).altered_by_edits(Outline(path, _text(old, path) if old else ""))
         for path in changed
         if _is_module(path)
     }
