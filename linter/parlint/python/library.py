@@ -96,7 +96,7 @@ def _length(m: Machine, arguments: Arguments) -> Any:
 
 
 def _next(m: Machine, arguments: Arguments) -> Any:
-    """Only of a generator made on the spot: one that is kept would have to remember its position."""
+    """A generator expression is kept as a list, so taking its next item removes that item."""
     box = arguments.get(0)
     values = elements(m, box)
     if type(box) is Box:

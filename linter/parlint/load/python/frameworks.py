@@ -19,7 +19,7 @@ from parlint.python.definitions import as_class
 from parlint.python.host import Host
 from parlint.python.machine import Machine
 from parlint.python.operators import from_data
-from parlint.python.values import MISSING, Arguments, Class, External, Function, Native, Record
+from parlint.python.values import MISSING, Arguments, Class, External, Function, Native, Record, Slot
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.release import Release
 
@@ -241,7 +241,7 @@ class Frameworks(Host):
         """A default as a value. A list may be changed in place, so the object has to hold on to it."""
         value = from_data(machine, data)
         if isinstance(data, tuple):
-            machine.heap.write(record.cells, name, machine.here(value))
+            machine.heap.write(record.cells, name, Slot(value, record.cls.name))
         return value
 
     def has(self, machine: Machine, record: Record, name: str) -> bool | Unknown:
