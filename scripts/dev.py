@@ -28,6 +28,10 @@ def set_up(extras: str) -> None:
     pip = [str(TOOLS / "python"), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.run([*pip, "--editable", f"{ROOT}{extras}"], check=False).returncode:
         sys.exit("The set-up failed; pip's reason is above.")
+    # An editable install leaves out the bytecode that pip compiles for any other.
+    subprocess.run(
+        [str(TOOLS / "python"), "-m", "compileall", "-q", "linter", "rules"], cwd=ROOT, check=False
+    )
     stamp.write_text(wanted + extras)
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from parlint.core.cache import code_fingerprint
 from parlint.engine import batch
+from parlint.engine import check as check_module
 from samples import CHILDREN, CLEAN, NO_SP, SHARED_BASE, WIDE_TP, rules_in
 from support import run, write
 
@@ -30,13 +31,13 @@ def project(tmp_path, cache):
 @pytest.fixture
 def checked(monkeypatch):
     """The files that were checked and not recalled."""
-    names, check_file = [], batch.check_file
+    names, check_file = [], check_module.check_file
 
     def spy(target, selection):
         names.append(os.path.basename(target.path))
         return check_file(target, selection)
 
-    monkeypatch.setattr(batch, "check_file", spy)
+    monkeypatch.setattr(check_module, "check_file", spy)
     return names
 
 

@@ -13,20 +13,21 @@ import argparse
 import os
 
 from parlint.cli import common
-from parlint.core.findings import Severity
 from parlint.core.paths import shown
 from parlint.core.tree import inside
 from parlint.core.wording import count
 from parlint.engine import baseline
-from parlint.engine.batch import Summary, check_files, diagnostics_of, summarise
-from parlint.engine.check import FileReport
+from parlint.engine.batch import check_files
 from parlint.engine.diagnostics import Diagnostic, merge
+from parlint.engine.reports import FileReport, Summary, diagnostics_of, summarise
 from parlint.engine.selection import Selection
 from parlint.load.project import Project
 from parlint.load.targets import Target, Targets
 from parlint.report.findings import print_brief, print_finding, print_summary
 from parlint.report.json_output import check_json, print_json
 from parlint.report.screen import Screen, progress_bar
+
+_FEW = 3  # with more files, `check` does not wait for a search for ways to fit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -78,10 +79,6 @@ def run(arguments: argparse.Namespace) -> int:
         extras.append(f"{shown(path)} hides {count(hidden, 'finding')}; --no-baseline shows them.")
 
     diagnostics = merge(fresh)
-    if any(item.rule == "out-of-memory" and item.severity is not Severity.NOTE for item in diagnostics):
-        from parlint.cli.ways_out import with_ways_out
-
-        diagnostics = with_ways_out(diagnostics, targets)
     if not arguments.fix:
         extras += _fixable(diagnostics)
     _print(arguments.format, diagnostics, summarise(reports), hidden, extras)
@@ -100,7 +97,7 @@ def _check(
         ]
     top = os.path.commonpath([os.path.dirname(path) for path in named] or [os.getcwd()])
     with progress_bar("Checking") as progress:
-        reports = check_files(targets, selection, progress)
+        reports = check_files(targets, selection, progress, _advise if len(targets) <= _FEW else None)
         if arguments.dependents and named:
             from parlint.core.git import repository_root
             from parlint.engine.dependents import check_dependents
@@ -110,6 +107,16 @@ def _check(
             targets += more.keys()
             reports += more.values()
     return targets, reader.disk.project(os.path.join(top, "-")), reports
+
+
+def _advise(target: Target, report: FileReport) -> FileReport:
+    if not any(item.rule == "out-of-memory" for item in report.diagnostics):
+        return report
+
+    from parlint.fit.advice import with_ways_out
+
+    advised = with_ways_out(report.diagnostics, lambda config: target._replace(name=config.name))
+    return report._replace(diagnostics=advised)
 
 
 def _home(targets: list[Target], project: Project) -> str:

@@ -8,8 +8,8 @@ from difflib import unified_diff
 from parlint.core.paths import shown
 from parlint.core.source import Source
 from parlint.core.wording import count
-from parlint.engine.check import FileReport
 from parlint.engine.fix import Fixed, fix_file, fixable, save
+from parlint.engine.reports import FileReport
 from parlint.engine.selection import Selection
 from parlint.load.targets import Target
 from parlint.report.json_output import print_json

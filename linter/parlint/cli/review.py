@@ -15,8 +15,8 @@ import os
 import sys
 
 from parlint.cli import common
-from parlint.cli.ways_out import with_ways_out
 from parlint.core.tree import Tree
+from parlint.fit.advice import with_ways_out
 from parlint.load.project import FAIL_ON
 from parlint.load.targets import Target
 from parlint.report.annotations import print_annotations
@@ -42,8 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     branch = Branch(arguments.revision, common.setup_from(arguments))
     with progress_bar("Reviewing") as progress:
         review = branch.review(progress)
-    too_big = {item.configs[0].path for item in review.gained if item.rule == "out-of-memory"}
-    review = review._replace(gained=with_ways_out(review.gained, [Target(branch.new, x) for x in too_big]))
+    review = review._replace(gained=with_ways_out(review.gained, lambda config: Target(branch.new, *config)))
     markdown = review_markdown(review)
     if arguments.format == "json":
         print_json(review_json(review))

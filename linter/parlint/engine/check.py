@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from parlint.core.errors import InputError, Skipped, UsageError
 from parlint.core.findings import Finding
@@ -11,6 +11,7 @@ from parlint.core.span import Span
 from parlint.engine.diagnostics import Diagnostic
 from parlint.engine.ignores import Ignore, ignores_in, silencing
 from parlint.engine.locate import about_file, locate
+from parlint.engine.reports import FileReport
 from parlint.engine.run import crash, run_rules
 from parlint.engine.selection import RuleSet, Selection, no_such_rule, select_rules
 from parlint.load.loader import Loader
@@ -25,34 +26,6 @@ class Checked(NamedTuple):
     unknown: dict[str, str]
     stopped: set[str]
     used: list[Ignore]
-
-
-class FileReport(NamedTuple):
-    path: str
-    diagnostics: list[Diagnostic]
-    """Each for one config."""
-    unknown: list[dict[str, str]]
-    """For each config, the settings that stopped a check, with the reason."""
-    skipped: str
-    """Why a file that describes a run has no config."""
-    used: list[Ignore]
-    """The comments, in any file, that silenced a finding."""
-    stale: list[tuple[Ignore, Diagnostic]]
-    """The comments in this file that silenced nothing in it. Another file may still use them."""
-    depends: list[str]
-
-    @classmethod
-    def from_json(cls, row: list[Any]) -> FileReport:
-        path, diagnostics, unknown, skipped, used, stale, depends = row
-        return cls(
-            path,
-            [Diagnostic.from_json(item) for item in diagnostics],
-            unknown,
-            skipped,
-            [Ignore(Span(*span), rule) for span, rule in used],
-            [(Ignore(Span(*span), rule), Diagnostic.from_json(item)) for (span, rule), item in stale],
-            depends,
-        )
 
 
 def rules_for(loader: Loader, path: str, selection: Selection | None = None) -> RuleSet:
@@ -127,3 +100,10 @@ def _about_file(findings: list[Finding], target: Target, rules: RuleSet) -> list
         if finding.rule in severity
         and not silencing(finding.rule, [finding.span or Span(path), Span(path)], tree)
     ]
+
+
+def lost_file(target: Target) -> FileReport:
+    """The report of a file that killed the process which read it."""
+    finding = crash("reading this file", ChildProcessError("its process died"))
+    diagnostics = [about_file(finding, target.path, target.loader.tree)]
+    return FileReport(target.path, diagnostics, [], "unreadable", [], [], [])

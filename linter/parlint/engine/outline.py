@@ -9,10 +9,13 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from parlint.core.cache import Cache, code_fingerprint
+
 Reference: TypeAlias = tuple[str, str]
 """The last part of a module's name, and a name in it. Without a module, the name of a file."""
 
 EVERYTHING = "*"
+_NO_CACHE = Cache(None)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -34,19 +37,28 @@ def module_name(path: str) -> str:
 
 
 class Outline:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, cache: Cache = _NO_CACHE) -> None:
         self._package = os.path.basename(os.path.dirname(path))
+        slot = f"outline {path}", code_fingerprint(__file__) + text
+        if (rows := cache.get(*slot)) is None:
+            rows = [[x.text, [*x.binds], [*x.local], [*x.foreign]] for x in self._parse(text)]
+            cache.put(*slot, rows)
+        self.statements = [
+            Statement(code, frozenset(binds), frozenset(local), frozenset(map(tuple, foreign)))
+            for code, binds, local, foreign in rows
+        ]
+
+    def _parse(self, text: str) -> list[Statement]:
         self._lines = text.split("\n")
         self._aliases = {alias: name for name, alias in re.findall(r"\b(\w+) as (\w+)", text)}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 body = ast.parse(text).body
-            self.statements = [item for node in body for item in self._statements(node)]
+            return [item for node in body for item in self._statements(node)]
         except (SyntaxError, ValueError, RecursionError, MemoryError):  # perhaps only newer than this Python
-            modules = re.findall(r"(\w+) import\b", text)
-            everything = frozenset((module, EVERYTHING) for module in modules)
-            self.statements = [Statement(text, words(text), frozenset(), everything)]
+            everything = frozenset((module, EVERYTHING) for module in re.findall(r"(\w+) import\b", text))
+            return [Statement(text, words(text), frozenset(), everything)]
 
     def _imports(self, node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, Reference]]:
         for alias in node.names:

@@ -9,10 +9,13 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from parlint.api import Rule
 from parlint.core.cache import code_fingerprint
 from parlint.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from parlint.api import Rule
 
 GROUP = "parlint.rules"
 
@@ -45,6 +48,8 @@ def _modules(name: str) -> Iterator[ModuleType]:
 @cache
 def load_rules() -> list[Rule]:
     """Every rule in the modules and packages that entry points name, sorted by name."""
+    from parlint.api import Rule
+
     rules: dict[str, Rule] = {}
     for plugin in _plugins():
         try:

@@ -9,7 +9,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from parlint.core.errors import InputError
 from parlint.core.tree import Tree
@@ -44,6 +45,25 @@ def _pieces(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[a-z0-9]+", text.lower()))
 
 
+class _Clues(NamedTuple):
+    """What a YAML file or a script could call the things that changed."""
+
+    recipes: set[str]
+    files: set[str]
+    stems: set[str]
+    """Hydra names a file by its stem."""
+    parts: list[tuple[frozenset[str], float]]
+    """The pieces of each name, and the share of them that a script which builds it must hold."""
+
+
+def _clues(changes: dict[str, set[str]], paths: set[str]) -> _Clues:
+    # Outside Python, a recipe goes by its file, or by a name of several parts.
+    recipes = {name for names in changes.values() for name in names if name.strip("_").count("_") > 1}
+    stems = {os.path.splitext(os.path.basename(x))[0] for x in paths if reader_name(x) == "yaml"}
+    parts = [(_pieces(name), 0.75) for name in recipes] + [(_pieces(stem), 1.0) for stem in stems]
+    return _Clues(recipes, _file_names(paths), stems, parts)
+
+
 class _Reader:
     """A YAML file or a script, which names a file or a recipe in its text or through its context."""
 
@@ -52,22 +72,29 @@ class _Reader:
         context = (
             str(x.values[key].data) for x in layers for key in (RECIPE, keys.MODEL_ID) if key in x.values
         )
-        self._text = text = " ".join([_COMMENT.sub("", _text(loader.tree, path)), *context])
-        self._words = words(text)
-        self._globs = tuple(re.findall(r"\*[\w-]*(\.ya?ml|\.sh)\b", text))
-        computes = "$" in text or reader_name(path) == "shell"
-        self._pieces = _pieces(f"{os.path.basename(path)} {text}") if computes else frozenset()
+        self._path = path
+        self._text = " ".join([_COMMENT.sub("", _text(loader.tree, path)), *context])
+        self._globs = tuple(re.findall(r"\*[\w-]*(\.ya?ml|\.sh)\b", self._text))
 
-    def mentions(
-        self, recipes: set[str], files: set[str], stems: set[str], parts: set[frozenset[str]]
-    ) -> bool:
-        """Hydra names a file by its stem. A name that is put together from variables shows in parts, of
-        which a few may be elsewhere."""
-        return (
-            not recipes.isdisjoint(self._words)
-            or any(name in self._text or name.endswith(self._globs) for name in files)
-            or ("defaults" in self._words and any(stem in self._text for stem in stems))
-            or any(4 * len(name & self._pieces) >= 3 * len(name) for name in parts if name and self._pieces)
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return words(self._text)
+
+    @cached_property
+    def _script_pieces(self) -> frozenset[str]:
+        return _pieces(f"{os.path.basename(self._path)} {self._text}")
+
+    def mentions(self, clues: _Clues) -> bool:
+        text = self._text
+        if any(name in text or name.endswith(self._globs) for name in clues.files):
+            return True
+        if clues.recipes and not clues.recipes.isdisjoint(self._words):
+            return True
+        if reader_name(self._path) == "shell":
+            return any(len(name & self._script_pieces) >= share * len(name) for name, share in clues.parts)
+        named = (stem for stem in clues.stems if stem in text)
+        return "defaults" in text and any(
+            re.search(rf"(?<![\w-]){re.escape(x)}(?![\w-])", text) for x in named
         )
 
 
@@ -78,8 +105,7 @@ def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new:
     """
     python = {path: _text(new.tree, path) for path in files if _is_module(path)}
     others = {x: _Reader(new, x) for x in set(files).difference(changed) if reader_name(x) != "python"}
-    outline = cache(lambda path: Outline(path, _text(new.tree, path)))
-    vocabulary = cache(lambda path: words(python[path]) | {os.path.basename(os.path.dirname(path))})
+    outline = cache(lambda path: Outline(path, _text(new.tree, path), new.setup.cache))
     altered = {
         path: outline(path).altered_by_edits(Outline(path, _text(old, path) if old else ""))
         for path in changed
@@ -91,16 +117,13 @@ def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new:
         changes = _unfollowed(altered, followed)
         if not changes and not fresh:
             return found.intersection(files)
-        # Outside Python, a recipe goes by its file, or by a name of several parts.
-        recipes = {name for names in changes.values() for name in names if name.strip("_").count("_") > 1}
-        stems = {os.path.splitext(os.path.basename(x))[0] for x in fresh if reader_name(x) == "yaml"}
-        clues = recipes, _file_names(fresh), stems, {*map(_pieces, recipes | stems)}
-        hits = {path for path, item in others.items() if item.mentions(*clues)}
+        clues = _clues(changes, fresh)
+        hits = {path for path, item in others.items() if item.mentions(clues)}
         others = {path: item for path, item in others.items() if path not in hits}
         changes[""] = _file_names(path for path in fresh if reader_name(path) in ("yaml", None))
         altered = {}
         for path, text in python.items():
-            if _may_use(text, vocabulary(path), changes) and (names := outline(path).altered_by(changes)):
+            if _may_use(path, text, changes) and (names := outline(path).altered_by(changes)):
                 altered[path] = names
         fresh = (hits | altered.keys()) - found
         found |= fresh
@@ -117,9 +140,14 @@ def _unfollowed(altered: dict[str, set[str]], followed: defaultdict[str, set[str
     return changes
 
 
-def _may_use(text: str, vocabulary: frozenset[str], changes: dict[str, set[str]]) -> bool:
+def _may_use(path: str, text: str, changes: dict[str, set[str]]) -> bool:
     """A glance, which spares parsing most files."""
-    return any(name in text for name in changes[""]) or any(
-        EVERYTHING in changes[module] or not vocabulary.isdisjoint(changes[module]) or "import *" in text
-        for module in vocabulary.intersection(changes)
+    package = os.path.basename(os.path.dirname(path))
+    return any(
+        (module == package or module in text)
+        and (
+            any(name in text for name in names)
+            or (bool(module) and (EVERYTHING in names or "import *" in text))
+        )
+        for module, names in changes.items()
     )

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from parlint.api import Rule
 from parlint.core.errors import UsageError
 from parlint.core.findings import Severity
 from parlint.core.paths import shown
 from parlint.core.wording import closest, series
 from parlint.engine.plugins import load_rules
 from parlint.load.project import Project
+
+if TYPE_CHECKING:
+    from parlint.api import Rule
 
 # A file that was not understood must never read as clean, so `select` cannot leave these out.
 ALWAYS_SELECTED = ("unreadable-config", "internal-error")

@@ -7,7 +7,7 @@ import re
 from importlib import import_module
 
 from parlint.core.errors import InputError
-from parlint.load.finish import finish
+from parlint.core.span import Span
 from parlint.load.workspace import Workspace
 from parlint.recipe.recipe import Draft, Recipe
 
@@ -43,4 +43,20 @@ def load_file(path: str, workspace: Workspace, only: str | None = None) -> list[
             return []
         raise
     drafts: list[Draft] = import_module(f"parlint.load.{reader}").read(source, workspace, only)
-    return [finish(draft, workspace) for draft in drafts if only in (None, draft.name)]
+    return [_finish(draft, workspace) for draft in drafts if only in (None, draft.name)]
+
+
+def load_named(name: str, workspace: Workspace) -> Recipe:
+    """One of Bridge's own recipes. Raises InputError."""
+    from parlint.load.python import find_recipe
+
+    near = os.path.abspath(name)
+    if draft := find_recipe(name, os.getcwd(), near, workspace, {}):
+        return _finish(draft, workspace)
+    raise InputError(f"no such file, and no recipe of Bridge {workspace.release(near).tables}", Span(name))
+
+
+def _finish(draft: Draft, workspace: Workspace) -> Recipe:
+    from parlint.load.finish import finish
+
+    return finish(draft, workspace)

@@ -10,8 +10,7 @@ from parlint.core.errors import InputError, UsageError
 from parlint.core.paths import shown
 from parlint.core.span import Span
 from parlint.core.tree import DiskTree, Tree
-from parlint.load.files import load_file
-from parlint.load.finish import finish
+from parlint.load.files import load_file, load_named
 from parlint.load.options import Options
 from parlint.load.project import Project, project_in, read_project
 from parlint.load.workspace import Workspace
@@ -76,7 +75,7 @@ class Loader:
     def load(self, path: str, name: str | None = None) -> list[Recipe]:
         """The configs in a file, or with no path the Bridge recipe `name`. Raises InputError or Skipped."""
         if not path:
-            return [self._bridge_recipe(name or "")]
+            return [load_named(name or "", self.workspace(name or ""))]
         try:
             recipes = load_file(path, self.workspace(path), name)
         except RecursionError:
@@ -86,14 +85,3 @@ class Loader:
             hint = f"; it has {', '.join(names[:8])}{', ...' * (len(names) > 8)}" if names else ""
             raise InputError(f"the file has no config named {name}{hint}", Span(path))
         return recipes
-
-    def _bridge_recipe(self, name: str) -> Recipe:
-        from parlint.load.python import find_recipe
-
-        near = os.path.abspath(name)
-        workspace = self.workspace(near)
-        if draft := find_recipe(name, os.getcwd(), near, workspace, {}):
-            return finish(draft, workspace)
-        raise InputError(
-            f"no such file, and no recipe of Bridge {workspace.release(near).tables}", Span(name)
-        )

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from parlint.core.git import repository_root
-from parlint.engine.batch import Summary
 from parlint.engine.diagnostics import Diagnostic
+from parlint.engine.reports import Summary
 from parlint.report.annotations import print_annotations
 from parlint.report.code_quality import code_quality
 from parlint.report.findings import print_summary

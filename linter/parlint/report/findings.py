@@ -9,8 +9,8 @@ from parlint.core.findings import Severity
 from parlint.core.paths import shown
 from parlint.core.span import Span
 from parlint.core.wording import count, series
-from parlint.engine.batch import Summary
 from parlint.engine.diagnostics import Diagnostic, Place
+from parlint.engine.reports import Summary
 from parlint.recipe import keys
 from parlint.report.screen import Part, Screen
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from parlint.core.paths import shown
-from parlint.engine.batch import Summary
 from parlint.engine.diagnostics import Diagnostic
+from parlint.engine.reports import Summary
 
 SCHEMA = 1
 
