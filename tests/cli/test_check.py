@@ -48,8 +48,9 @@ def test_files_that_git_ignores_are_left_out_unless_named(tmp_path):
         (WIDE_TP.replace("16", "2.5"), "invalid-value", 2, "must be a whole number"),
         (WIDE_TP.replace("16", "null"), "invalid-value", 2, "not null"),
         (CLEAN.replace("24", "1000000000"), "invalid-value", 3, "beyond the limit"),
+        (CLEAN + "# parlint: ignore[unknown-key]\n" * 3000, "unreadable-config", 1, "more than 5,000 words"),
     ],
-    ids=["missing", "broken", "huge", "text", "fraction", "null", "a billion layers"],
+    ids=["missing", "broken", "huge", "text", "fraction", "null", "a billion layers", "comments"],
 )
 def test_a_bad_file_is_an_error_and_the_others_are_still_checked(tmp_path, text, rule, line, words):
     write(tmp_path, {"good.yaml": WIDE_TP} | ({"bad.yaml": text} if text else {}))

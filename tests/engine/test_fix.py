@@ -104,3 +104,11 @@ def test_fixes_settle_and_never_add_an_error(tmp_path):
         assert errors[1] <= errors[0]
         fixed += once != text
     assert fixed >= 10
+
+
+def test_dependents_are_checked_but_not_edited(tmp_path):
+    child = "defaults: a.yaml\nmodel:\n  sequence_parallel: false\n"
+    write(tmp_path, {"a.yaml": SP_OFF, "b.yaml": child})
+    result = run("check", "a.yaml", "--fix", "--dependents", "--format=json", cwd=tmp_path)
+    assert [item["path"] for item in result.json["findings"] if item["severity"] == "warning"] == ["b.yaml"]
+    assert (tmp_path / "b.yaml").read_text() == child

@@ -54,18 +54,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     selection = common.selection_from(arguments)
-    targets, project, reports = _check(arguments, selection)
     extras = []
     if arguments.fix or arguments.diff:
         from parlint.cli import fixing
 
+        targets, _, reports = _check(arguments, selection, dependents=False)
         fixes = fixing.find_fixes(targets, reports, selection, arguments.unsafe_fixes)
         if arguments.diff:
             return fixing.preview(fixes, arguments.format)
-        if fixes:
-            extras.append(fixing.apply(fixes))
-            targets, project, reports = _check(arguments, selection)
+        extras += [fixing.apply(fixes)] if fixes else []
 
+    targets, project, reports = _check(arguments, selection, arguments.dependents)
     found = diagnostics_of(reports)
     named = arguments.baseline and os.path.abspath(arguments.baseline)
     path = named or project.baseline or baseline.default_baseline(_home(targets, project))
@@ -86,7 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check(
-    arguments: argparse.Namespace, selection: Selection
+    arguments: argparse.Namespace, selection: Selection, dependents: bool
 ) -> tuple[list[Target], Project, list[FileReport]]:
     reader = Targets(common.setup_from(arguments))
     targets = reader.files(arguments.targets or ["."])
@@ -98,7 +97,7 @@ def _check(
     top = os.path.commonpath([os.path.dirname(path) for path in named] or [os.getcwd()])
     with progress_bar("Checking") as progress:
         reports = check_files(targets, selection, progress, _advise if len(targets) <= _FEW else None)
-        if arguments.dependents and named:
+        if dependents and named:
             from parlint.core.git import repository_root
             from parlint.engine.dependents import check_dependents
 

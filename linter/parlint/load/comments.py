@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 
+from parlint.core.errors import InputError
 from parlint.core.findings import Finding
 from parlint.core.source import Source
 from parlint.core.span import Span
@@ -12,9 +14,23 @@ from parlint.core.values import Value
 from parlint.core.wording import closest
 from parlint.load.options import WORDS, Layer
 
+REACH = 300
+"""The most lines between a comment and what it is about."""
+
+_MOST_WORDS = 5_000
 _COMMENT = re.compile(r"(?:^|\s)#\s*parlint:\s*(?!\s|ignore\b)([^#]*)")
 _WORD = re.compile(r"""([^\s=,]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s,]*))?""")
 _DEFINITION = re.compile(r"\s*(?:async def|def|class) ")
+
+
+def directives(source: Source) -> list[tuple[int, str]]:
+    """The numbered lines that may hold a `# parlint:` comment. Raises InputError if there are too many."""
+    if "parlint:" not in source.text:
+        return []
+    found = [(number, text) for number, text in enumerate(source.lines, 1) if "parlint:" in text]
+    if sum(len(_WORD.findall(text, text.index("parlint:"))) for _, text in found) > _MOST_WORDS:
+        raise InputError(f"its parlint comments have more than {_MOST_WORDS:,} words", Span(source.path))
+    return found
 
 
 def comment_context(source: Source, line: int) -> tuple[Layer, list[Finding]]:
@@ -24,31 +40,38 @@ def comment_context(source: Source, line: int) -> tuple[Layer, list[Finding]]:
     """
     values: dict[str, Value] = {}
     mistakes: list[Finding] = []
-    if "parlint:" in source.text:
-        comments = [
-            (_owner(source, number), number, match)
-            for number, text in enumerate(source.lines, 1)
-            if "parlint:" in text and (match := _COMMENT.search(text))
-        ]
-        for scope in (None, _owner(source, line) or line):
-            for _, number, match in (comment for comment in comments if comment[0] == scope):
-                for word in _WORD.finditer(match.string, *match.span(1)):
-                    span = Span(source.path, number, word.start() + 1, number, word.end() + 1)
-                    try:
-                        key, value = _read_word(word[1], (word[2] or "").strip("\"'"), span)
-                        values[key] = value
-                    except ValueError as error:
-                        mistakes.append(Finding(str(error), span=span, rule="invalid-comment"))
+    scopes = _scopes(source)
+    for scope in (None, _owner(source, line) or line) if scopes else ():
+        given, wrong = scopes.get(scope, ({}, []))
+        values.update(given)
+        mistakes += wrong
     return Layer(values, os.path.dirname(source.path)), mistakes
+
+
+@lru_cache(maxsize=8)
+def _scopes(source: Source) -> dict[int | None, tuple[dict[str, Value], list[Finding]]]:
+    """What the comments give and get wrong, for the definition at each line and for the whole file."""
+    scopes: dict[int | None, tuple[dict[str, Value], list[Finding]]] = {}
+    for number, text in directives(source):
+        if match := _COMMENT.search(text):
+            values, mistakes = scopes.setdefault(_owner(source, number), ({}, []))
+            for word in _WORD.finditer(text, *match.span(1)):
+                span = Span(source.path, number, word.start() + 1, number, word.end() + 1)
+                try:
+                    key, value = _read_word(word[1], (word[2] or "").strip("\"'"), span)
+                    values[key] = value
+                except ValueError as error:
+                    mistakes.append(Finding(str(error), span=span, rule="invalid-comment"))
+    return scopes
 
 
 def _owner(source: Source, line: int) -> int | None:
     """The line of the definition that a comment or decorator on `line` belongs to."""
-    if not source.path.endswith(".py"):
-        return None
-    while source.line(line).lstrip().startswith(("#", "@")):
-        line += 1
-    return line if _DEFINITION.match(source.line(line)) else None
+    if source.path.endswith(".py"):
+        for number in range(line, line + REACH):
+            if not source.line(number).lstrip().startswith(("#", "@")):
+                return number if _DEFINITION.match(source.line(number)) else None
+    return None
 
 
 def _read_word(word: str, text: str, span: Span) -> tuple[str, Value]:

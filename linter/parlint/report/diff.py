@@ -34,6 +34,7 @@ def print_diff(screen: Screen, diff: Explained, everything: bool) -> None:
     loud = [change for change in diff.changes if _matters(change)]
     screen.blank()
     _print_changes(screen, diff, loud)
+    screen.blank()
     if diff.side_effects:
         _remark(screen, "Side effects", ", ".join(map(str, diff.side_effects)))
     _print_quiet(screen, diff, [change for change in diff.changes if change not in loud], everything)
@@ -108,7 +109,7 @@ def _print_changes(screen: Screen, diff: Explained, changes: list[Change]) -> No
         return
     measured = diff.peak_delta is not None
     if measured:
-        screen.line((f"  {'peak':>8}  {'speed':>6}  change", "dim"))
+        screen.line((f"  {'peak GiB':>8}  {'speed':>6}  change", "dim"))
     for change in changes:
         lead: list[Part] = ["  "]
         if measured:

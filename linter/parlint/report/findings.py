@@ -119,6 +119,6 @@ def print_summary(
 
 def _needs(summary: Summary) -> str:
     needs = [text for text, settings in _REMEDIES if any(summary.unknown[key] for key in settings)]
-    if summary.unknown[keys.TP] or summary.unknown[keys.PP] or summary.unknown[keys.LAYOUT]:
+    if summary.unknown[keys.TP] or summary.unknown[keys.PP]:
         needs.insert(0, "the base recipe (--recipe)")
     return series(needs or [key for key, _ in summary.unknown.most_common(2)])
