@@ -24,9 +24,9 @@ from parlint.core.span import Span
 from parlint.core.tree import DiskTree
 from parlint.load.options import Options
 from parlint.load.python.frameworks import NEMO_VERSION
+from parlint.load.python.interpreter import interpreter_for
 from parlint.load.python.outcomes import UNKNOWN
 from parlint.load.python.sections import section_of
-from parlint.load.python.session import session_for
 from parlint.load.workspace import Workspace
 from parlint.python.calls import own_method
 from parlint.python.flow import Jump
@@ -72,8 +72,8 @@ class Extractor:
         self._root = root
         self._paths = self._glob(files)
         workspace = Workspace(DiskTree(), Options(), Cache(cache_folder()))
-        self._session = session_for(workspace, self._paths[0])
-        self._m = self._session.machine
+        self._interpreter = interpreter_for(workspace, self._paths[0])
+        self._m = self._interpreter.machine
         self._encoder = Encoder(self._add_class)
         self._entries: dict[str, Any] = {}
         self._homes: dict[str, dict[str, str]] = defaultdict(dict)
@@ -87,7 +87,7 @@ class Extractor:
         return sorted(str(path) for pattern in patterns for path in self._root.glob(pattern))
 
     def _members(self, path: str, kinds: tuple[str, ...]) -> Iterator[tuple[Module, str, Any]]:
-        module = self._session.module(path)
+        module = self._interpreter.module(path)
         with suppress(InputError):
             for name in _bound_names(self._m.importer.syntax(path), kinds):
                 with self._m.trial(Span(path)):

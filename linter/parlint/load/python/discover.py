@@ -13,8 +13,8 @@ from parlint.load.comments import comment_context
 from parlint.load.python import bridge, drafts
 from parlint.load.python.editor import Anchor, PythonEditor
 from parlint.load.python.glance import defines_provider, sets_sizes
+from parlint.load.python.interpreter import Interpreter, interpreter_for
 from parlint.load.python.products import find_formulas
-from parlint.load.python.session import Session, session_for
 from parlint.load.python.settings import Writer
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
@@ -34,7 +34,7 @@ class FileReader:
         self._source = source
         self._path = source.path
         self._workspace = workspace
-        self._body = session_for(workspace, self._path).machine.importer.syntax(self._path)
+        self._body = interpreter_for(workspace, self._path).machine.importer.syntax(self._path)
         self._definitions = {node[2]: node for node in self._body if node[0] in ("def", "class")}
 
     def drafts(self, only: str | None) -> list[Draft]:
@@ -59,10 +59,10 @@ class FileReader:
         by_project = any(keys.MODEL_ID in layer.values for layer in options.project(self._path))
         return next(iter(named), None), bool(named) or by_project
 
-    def _session(self, span: Span) -> Session:
-        session = session_for(self._workspace, self._path, self._named_model(span.line)[0])
-        session.host.launches.clear()
-        return session
+    def _interpreter(self, span: Span) -> Interpreter:
+        interpreter = interpreter_for(self._workspace, self._path, self._named_model(span.line)[0])
+        interpreter.host.launches.clear()
+        return interpreter
 
     def _lines_of(self, name: str | None) -> range:
         """The lines of a top-level definition."""
@@ -72,12 +72,14 @@ class FileReader:
         later = (node[1][0] for node in self._body if node[1][0] > first)
         return range(first, next(later, len(self._source.lines) + 1))
 
-    def _write(self, session: Session, value: Any, span: Span, name: str | None) -> Writer:
-        session.machine.renew()
-        writer = drafts.write(session, value, span, name, self._named_model(span.line)[1])
-        own = session.module(self._path).name
-        calls = [call for call in session.machine.called if call.rpartition(".")[0] not in (own, "__main__")]
-        writer.draft.base = drafts.describe_base(session, writer.draft, calls)
+    def _write(self, interpreter: Interpreter, value: Any, span: Span, name: str | None) -> Writer:
+        interpreter.machine.renew()
+        writer = drafts.write(interpreter, value, span, name, self._named_model(span.line)[1])
+        own = interpreter.module(self._path).name
+        calls = [
+            call for call in interpreter.machine.called if call.rpartition(".")[0] not in (own, "__main__")
+        ]
+        writer.draft.base = drafts.describe_base(interpreter, writer.draft, calls)
         return writer
 
     def _editable(self, writer: Writer, lines: Collection[int], anchor: Anchor | None) -> Draft:
@@ -90,15 +92,15 @@ class FileReader:
         """What a function returns or trains, or the provider that a class makes."""
         node = self._definitions.get(name)
         span = Span(self._path, *(node[1] if node else ()))
-        session = self._session(span)
-        m = session.machine
+        interpreter = self._interpreter(span)
+        m = interpreter.machine
         with m.trial(span):
             try:
-                callee = m.importer.member(session.module(self._path), name)
+                callee = m.importer.member(interpreter.module(self._path), name)
             except TooManyPaths:
-                return self._unreadable(session, span, name, _TOO_MANY_PATHS)
+                return self._unreadable(interpreter, span, name, _TOO_MANY_PATHS)
             if isinstance(callee, Unknown) or (not node and name not in self._source.text):
-                return self._unreadable(session, span, name, "the module raises an exception on import")
+                return self._unreadable(interpreter, span, name, "the module raises an exception on import")
             arguments = Arguments([], dict(keywords), m.here())
             for parameter, kind, default in callee.parameters if type(callee) is Function else ():
                 if not default and kind in ("", "keyword"):
@@ -106,33 +108,35 @@ class FileReader:
             try:
                 value = callee if drafts.is_config(callee) else m.call(callee, arguments)
             except Jump:
-                return self._unreadable(session, span, name, f"{name} raises an exception")
+                return self._unreadable(interpreter, span, name, f"{name} raises an exception")
             except TooManyPaths:
-                return self._unreadable(session, span, name, _TOO_MANY_PATHS)
+                return self._unreadable(interpreter, span, name, _TOO_MANY_PATHS)
             lines = self._lines_of(name)
             if type(callee) is Class and bridge.is_provider(value):
-                return [self._editable(self._write(session, value, span, name), lines, None)]
+                return [self._editable(self._write(interpreter, value, span, name), lines, None)]
             if drafts.is_config(value):
                 anchor = self._before(node[4][-1], node[4][-1][2]) if node and _returns_last(node) else None
-                return [self._editable(self._write(session, value, span, name), lines, anchor)]
+                return [self._editable(self._write(interpreter, value, span, name), lines, anchor)]
             if name == "main":
-                return list(self._runs(session, span, name, _locals(callee)))
-            return self._unreadable(session, span, name, value.reason) if isinstance(value, Unknown) else []
+                return list(self._runs(interpreter, span, name, _locals(callee)))
+            return (
+                self._unreadable(interpreter, span, name, value.reason) if isinstance(value, Unknown) else []
+            )
 
-    def _unreadable(self, session: Session, span: Span, name: str, reason: str) -> list[Draft]:
+    def _unreadable(self, interpreter: Interpreter, span: Span, name: str, reason: str) -> list[Draft]:
         """A function that is plainly a recipe still counts, as one of which nothing is known."""
         node = self._definitions.get(name)
         if not node or node[0] != "def" or node[6] != "ConfigContainer" or _needs_arguments(node):
             return []
-        return [self._write(session, Open(reason), span, name).draft]
+        return [self._write(interpreter, Open(reason), span, name).draft]
 
     def _script(self) -> list[Draft]:
         """What running the file trains; failing that, the configs that it leaves in variables."""
         if "main" not in self._definitions and not any(map(_acts, self._body)):
             return []
         span = self._script_span()
-        session = self._session(span)
-        m, module = session.machine, Module("__main__", self._path)
+        interpreter = self._interpreter(span)
+        m, module = interpreter.machine, Module("__main__", self._path)
         with m.trial(span):
             try:
                 with suppress(Jump):
@@ -144,9 +148,9 @@ class FileReader:
                 variables = {**module.scope.cells, **_locals(main)}
             except TooManyPaths:
                 variables = {}
-                if not session.host.launches and sets_sizes(self._source.text):
-                    return [self._write(session, Open(_TOO_MANY_PATHS), span, None).draft]
-            return list(self._runs(session, span, None, variables))
+                if not interpreter.host.launches and sets_sizes(self._source.text):
+                    return [self._write(interpreter, Open(_TOO_MANY_PATHS), span, None).draft]
+            return list(self._runs(interpreter, span, None, variables))
 
     def _script_span(self) -> Span:
         """`main`, else the statement that takes a recipe, else the top of the file."""
@@ -156,20 +160,20 @@ class FileReader:
         return Span(self._path, *(node[1] if node else ()))
 
     def _runs(
-        self, session: Session, span: Span, name: str | None, cells: Mapping[str, Any]
+        self, interpreter: Interpreter, span: Span, name: str | None, cells: Mapping[str, Any]
     ) -> Iterator[Draft]:
-        launches = [(config, call) for config, call in session.host.launches if drafts.is_config(config)]
+        launches = [(config, call) for config, call in interpreter.host.launches if drafts.is_config(config)]
         held = {id(value): (variable, value) for variable, value in cells.items() if drafts.is_config(value)}
         count = len(launches or held)
         main = self._lines_of("main")
         shared = {line for other in self._definitions if other != "main" for line in self._lines_of(other)}
         lines = set(range(len(self._source.lines) + 1)) - shared if count == 1 else set()
         for number, (config, call) in enumerate(launches, 1):
-            writer = self._write(session, config, span, name if count == 1 else f"run {number}")
+            writer = self._write(interpreter, config, span, name if count == 1 else f"run {number}")
             statement = call.at.site[0] if call.at.path == self._path and call.at.site[0] in lines else None
             yield self._editable(writer, lines, self._before_launch(statement))
         for variable, config in () if launches else held.values():
-            writer = self._write(session, config, span, name if count == 1 else variable)
+            writer = self._write(interpreter, config, span, name if count == 1 else variable)
             last = max((node[1][0] for node in self._body if node[0] not in _DEFINITIONS), default=0)
             at_end = count == 1 and not main and last == self._body[-1][1][0]
             line = len(self._source.text.rstrip().split("\n")) + 1
@@ -198,9 +202,9 @@ class FileReader:
         return [draft for draft in found if _is_sized(draft)]
 
     def _is_provider(self, name: str) -> bool:
-        session = self._session(span := Span(self._path))
-        with session.machine.trial(span), suppress(TooManyPaths):
-            cls = session.machine.importer.member(session.module(self._path), name)
+        interpreter = self._interpreter(span := Span(self._path))
+        with interpreter.machine.trial(span), suppress(TooManyPaths):
+            cls = interpreter.machine.importer.member(interpreter.module(self._path), name)
             return type(cls) is Class and any("Provider" in ancestor for ancestor in cls.names)
         return False
 

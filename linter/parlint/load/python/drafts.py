@@ -11,7 +11,7 @@ from parlint.core.wording import closest
 from parlint.load.python import bridge, nemo
 from parlint.load.python.facts import bridge_facts
 from parlint.load.python.frameworks import BRIDGE, NEMO
-from parlint.load.python.session import Session
+from parlint.load.python.interpreter import Interpreter
 from parlint.load.python.settings import Writer
 from parlint.recipe.recipe import Draft
 from parlint.recipe.release import KNOWN, bridge_release
@@ -21,11 +21,11 @@ def is_config(value: Any) -> bool:
     return bridge.is_config(value) or nemo.is_config(value)
 
 
-def write(session: Session, value: Any, span: Span, name: str | None, model_named: bool) -> Writer:
+def write(interpreter: Interpreter, value: Any, span: Span, name: str | None, model_named: bool) -> Writer:
     """The draft of a config or of a provider, in the writer that made it."""
     is_nemo = nemo.is_config(value)
-    dialect, release = (nemo.DIALECT, nemo.RELEASE) if is_nemo else (bridge.DIALECT, session.host.release)
-    writer = Writer(Draft(span, name, dialect, release), session.machine, session.class_defaults)
+    dialect, release = (nemo.DIALECT, nemo.RELEASE) if is_nemo else (bridge.DIALECT, interpreter.host.release)
+    writer = Writer(Draft(span, name, dialect, release), interpreter.machine, interpreter.class_defaults)
     if is_nemo:
         nemo.write_config(writer, value)
     elif bridge.is_provider(value):
@@ -34,11 +34,11 @@ def write(session: Session, value: Any, span: Span, name: str | None, model_name
         bridge.write_config(writer, value, model_named)
         bridge.write_hardware(writer, name or "")
     if missing := bridge.missing_recipe(value):
-        writer.draft.remarks.append(_missing_base(session, missing, span))
+        writer.draft.remarks.append(_missing_base(interpreter, missing, span))
     return writer
 
 
-def describe_base(session: Session, draft: Draft, calls: Sequence[str]) -> str:
+def describe_base(interpreter: Interpreter, draft: Draft, calls: Sequence[str]) -> str:
     """The first recipe from elsewhere among the dotted names that were called, and where it was found."""
     recipes = [name for name in calls if name.endswith(("_config", "_recipe", "_common", "_common_vlm"))]
     if not recipes:
@@ -46,19 +46,19 @@ def describe_base(session: Session, draft: Draft, calls: Sequence[str]) -> str:
     module, _, function = recipes[0].rpartition(".")
     package = NEMO if draft.dialect is nemo.DIALECT else BRIDGE
     if not module.startswith(package + "."):
-        return f"{function} from {module}, with {session.provenance(package)}"
+        return f"{function} from {module}, with {interpreter.provenance(package)}"
     name = f"{module.rpartition('.')[2]}.{function}" if package == NEMO else function
-    return f"{name} from {session.provenance(package)}"
+    return f"{name} from {interpreter.provenance(package)}"
 
 
-def _missing_base(session: Session, dotted: str, span: Span) -> Finding:
+def _missing_base(interpreter: Interpreter, dotted: str, span: Span) -> Finding:
     name = dotted.rpartition(".")[2]
     releases = [bridge_release(version, "") for version in sorted(KNOWN, reverse=True)]
     if other := next((release for release in releases if bridge_facts(release).resolve(name)), None):
         advice = f"Bridge {other.tables} has it; give --bridge-version or --bridge-source"
-    elif meant := closest(name, session.host.tables[BRIDGE].names(), 0.9):
+    elif meant := closest(name, interpreter.host.tables[BRIDGE].names(), 0.9):
         advice = f"did you mean {meant}?"
     else:
         advice = "give --bridge-source, so that it is read from the source"
-    message = f"the base recipe {name} is not in {session.provenance(BRIDGE)}, so what it sets is unknown"
+    message = f"the base recipe {name} is not in {interpreter.provenance(BRIDGE)}, so what it sets is unknown"
     return Finding(message, help=advice, span=span, rule="missing-base")

@@ -14,7 +14,7 @@ from parlint.core.values import Value
 from parlint.load.python import drafts
 from parlint.load.python.discover import FileReader
 from parlint.load.python.frameworks import BRIDGE
-from parlint.load.python.session import Session, session_for
+from parlint.load.python.interpreter import Interpreter, interpreter_for
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
 from parlint.python.machine import TooManyPaths
@@ -36,10 +36,12 @@ def named_recipe(
     if not _DOTTED.fullmatch(name):
         return None
     model = workspace.options.flags.values.get(keys.MODEL_ID)
-    session = session_for(workspace, near, model and (str(model.data), workspace.options.flags.folder))
-    m, short = session.machine, name.rpartition(".")[2]
+    interpreter = interpreter_for(
+        workspace, near, model and (str(model.data), workspace.options.flags.folder)
+    )
+    m, short = interpreter.machine, name.rpartition(".")[2]
     with m.trial(Span(near)), suppress(TooManyPaths):
-        callee = _resolve(session, name, near)
+        callee = _resolve(interpreter, name, near)
         if type(callee) is Function:
             span = Span(callee.scope.module.path, *callee.place)
         elif type(callee) is Native:
@@ -47,19 +49,19 @@ def named_recipe(
         else:
             return None
         with suppress(Jump):
-            value = m.call(callee, Arguments([], _keywords(session, arguments), m.here()))
+            value = m.call(callee, Arguments([], _keywords(interpreter, arguments), m.here()))
             if drafts.is_config(value):
-                draft = drafts.write(session, value, span, short, model is not None).draft
+                draft = drafts.write(interpreter, value, span, short, model is not None).draft
                 package = BRIDGE if draft.dialect.name != "nemo2" else "nemo"
-                draft.base = f"{short} from {session.provenance(package)}"
+                draft.base = f"{short} from {interpreter.provenance(package)}"
                 return draft
     return None
 
 
-def _keywords(session: Session, arguments: Mapping[str, Value]) -> dict[str, Slot]:
+def _keywords(interpreter: Interpreter, arguments: Mapping[str, Value]) -> dict[str, Slot]:
     return {
         name: Slot(
-            from_data(session.machine, value.data),
+            from_data(interpreter.machine, value.data),
             *((value.span.path, value.span[1:]) if value.span else (value.via,)),
         )
         for name, value in arguments.items()
@@ -70,7 +72,7 @@ def _in_file(path: str, function: str, workspace: Workspace, arguments: Mapping[
     if not workspace.tree.is_file(path):
         return None
     reader = FileReader(workspace.tree.source(path), workspace)
-    keywords = _keywords(session_for(workspace, path), arguments)
+    keywords = _keywords(interpreter_for(workspace, path), arguments)
     found = reader.member(function, keywords) if function else reader.drafts(None)
     if not found:
         return None
@@ -80,31 +82,31 @@ def _in_file(path: str, function: str, workspace: Workspace, arguments: Mapping[
     return draft
 
 
-def _resolve(session: Session, name: str, near: str) -> Any:
-    importer = session.machine.importer
+def _resolve(interpreter: Interpreter, name: str, near: str) -> Any:
+    importer = interpreter.machine.importer
     module, _, short = name.rpartition(".")
     if module:
         return importer.member(importer.module(module, Module("", near)), short)
-    table = session.host.tables[BRIDGE]
-    if (root := session.host.sources.get(BRIDGE)) is None:
-        return table.value(session.machine, short)
+    table = interpreter.host.tables[BRIDGE]
+    if (root := interpreter.host.sources.get(BRIDGE)) is None:
+        return table.value(interpreter.machine, short)
     # The table knows where the name used to be, which saves reading every recipe file.
     if home := table.resolve(short):
-        found = _resolve(session, f"{home.rpartition('.')[0]}.{short}", near)
+        found = _resolve(interpreter, f"{home.rpartition('.')[0]}.{short}", near)
         if type(found) is Function:
             return found
-    return _search(session, root, short)
+    return _search(interpreter, root, short)
 
 
-def _search(session: Session, root: str, name: str) -> Any:
-    tree = session.workspace.tree
+def _search(interpreter: Interpreter, root: str, name: str) -> Any:
+    tree = interpreter.workspace.tree
     binding = re.compile(rf"^def {name}\(|\w as {name}(,|$)|^{name} *=", re.M)
     for package in _PACKAGES:
         for path in tree.files(os.path.join(root, "megatron", "bridge", package)):
             with suppress(InputError):
                 text = tree.source(path).text if path.endswith(".py") else ""
                 binds = name in text and binding.search(text)
-                found = binds and session.machine.importer.member(session.module(path), name)
+                found = binds and interpreter.machine.importer.member(interpreter.module(path), name)
                 if type(found) is Function:
                     return found
     return None

@@ -12,7 +12,7 @@ from parlint.python.machine import Machine
 from parlint.python.values import Module
 
 
-class Session:
+class Interpreter:
     def __init__(self, workspace: Workspace, host: Frameworks) -> None:
         self.workspace = workspace
         self.host = host
@@ -43,14 +43,14 @@ def _nemo_root(workspace: Workspace, path: str) -> str | None:
     return next((top for top in ancestors(path) if workspace.tree.is_file(os.path.join(top, marker))), None)
 
 
-def session_for(workspace: Workspace, path: str, model: tuple[str, str] | None = None) -> Session:
-    """The session for a file. `model` is a model and folder that the user named."""
+def interpreter_for(workspace: Workspace, path: str, model: tuple[str, str] | None = None) -> Interpreter:
+    """The interpreter for a file. `model` is a model and folder that the user named."""
     nemo = workspace.remember(("nemo-root", os.path.dirname(path)), lambda: _nemo_root(workspace, path))
     found = {BRIDGE: workspace.bridge_root(path), NEMO: nemo}
     sources = {package: root for package, root in found.items() if root}
     release = workspace.release(path)
-    held: list[Session] = workspace.remember(("python", *found.values(), release, model), list)
+    held: list[Interpreter] = workspace.remember(("python", *found.values(), release, model), list)
     # What one module did to another's objects on import must not reach the files that never import it.
     if not held or held[0].machine.heap.patched:
-        held[:] = [Session(workspace, Frameworks(workspace, release, sources, model))]
+        held[:] = [Interpreter(workspace, Frameworks(workspace, release, sources, model))]
     return held[0]
