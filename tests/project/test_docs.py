@@ -29,7 +29,7 @@ def test_the_readmes_output_is_current():
 
 def test_the_picture_is_current():
     def words(svg):
-        return html.unescape(" ".join(re.findall(r">([^<]*)</text>", svg))).split()
+        return "".join(html.unescape("".join(re.findall(r">([^<]*)</text>", svg))).split())
 
     shown = words((ROOT / "docs" / "diff.svg").read_text(encoding="utf-8"))
     assert "Peak" in shown
