@@ -23,6 +23,8 @@ _TOGETHER = (
     (keys.GPUS, keys.NODES),
     (keys.PRECISION, "mixed_precision.", "model.bf16", "model.fp16", "model.params_dtype", "model.fp8"),
     (keys.PEFT, "peft."),
+    ("comm_overlap.", keys.COMM_OVERLAP),
+    ("tokenizer.use_tokenizer_vocab_size", "tokenizer.vocab_size", "tokenizer.tokenizer_type"),
     ("optimizer.use_distributed_optimizer", "ddp.use_distributed_optimizer"),
     ("ddp.use_megatron_fsdp", "dist.use_torch_fsdp2", "ddp.data_parallel_sharding_strategy"),
     ("optimizer.optimizer_cpu_offload", "optimizer.optimizer_offload_fraction"),

@@ -36,6 +36,13 @@ class Change(NamedTuple):
     why: str
 
 
+def _worth_listing(change: Change) -> bool:
+    """The class of a section, or a framework under the same name, says nothing by itself."""
+    if not change.keys:
+        return change.old != change.new
+    return keys.is_setting(change.setting) or change.setting in (*keys.CONTEXT, keys.COMM_OVERLAP)
+
+
 def _log_throughput(view: View) -> float:
     return log(estimate_speed(view).tokens_per_gpu_second)
 
@@ -110,11 +117,11 @@ class Comparison:
                 self._value(self.new.recipe, item),
                 None if memory is None else memory.get(name, 0),
                 None if speed is None else exp(speed.get(name, 0)),
-                self._why(name) if memory is None or memory.get(name) else "",
+                self._why(name, None if memory is None else memory.get(name, 0)),
             )
             for name, item in self._differences.items()
         ]
-        found = [change for change in found if change.keys or change.peak_delta or change.old != change.new]
+        found = [change for change in found if change.peak_delta or _worth_listing(change)]
         return sorted(found, key=lambda c: (-abs(c.peak_delta or 0), not c.why, -abs(log(c.throughput or 1))))
 
     @staticmethod
@@ -123,16 +130,17 @@ class Comparison:
             return Value(f"{recipe.dialect.name}, Core {'.'.join(map(str, recipe.release.core))}")
         return recipe.value(item.setting)
 
-    def _why(self, name: str) -> str:
-        """What the change does when it is made first, or if that shows nothing, last."""
-        everything = frozenset(self._differences)
-        for before, after in ((frozenset[str](), frozenset({name})), (everything - {name}, everything)):
-            old, new = self._view(before), self._view(after)
-            if self.peak_delta is None:
-                return reasons.in_ratios(old, new)
-            if None not in (peaks := {old.attempt(peak_bytes), new.attempt(peak_bytes)}) and len(peaks) == 2:
+    def _why(self, name: str, share: int | None) -> str:
+        """What the change does when it is made first, or if that explains little of its share, last."""
+        first, everything = frozenset({name}), frozenset(self._differences)
+        if share is None:
+            return reasons.in_ratios(self.old.view, self._view(first))
+        for steps in ((frozenset[str](), first), (everything - first, everything)) if share else ():
+            old, new = map(self._view, steps)
+            before, after = old.attempt(peak_bytes), new.attempt(peak_bytes)
+            if before and after and (after - before) / share > 0.1:
                 return reasons.reason(old, new)
-        return "only together with other changes"
+        return "only together with other changes" if share else ""
 
     def undone(self, change: Change, rules: Sequence[Rule]) -> Profile | None:
         """The new config with one change taken back, if that is legal."""

@@ -51,4 +51,4 @@ class Explained(Comparison):
 
         from parlint.fit import suggest
 
-        return suggest(self.new.recipe, self._rules)
+        return suggest(self.new.recipe, self._rules, self.sides[1].loader)

@@ -55,7 +55,8 @@ def _pooled(indexes: range, size: int, workers: int) -> Iterator[Any]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(workers, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    # On Ctrl-C the workers end at once, and without a traceback.
+    pool = ProcessPoolExecutor(workers, get_context("fork"), signal.signal, (signal.SIGINT, signal.SIG_DFL))
     try:
         for results in pool.map(_run, [indexes[at : at + size] for at in range(0, len(indexes), size)]):
             yield from results

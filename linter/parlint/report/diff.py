@@ -101,7 +101,8 @@ def _where(diff: Explained, change: Change) -> str:
     old, new = (side.loader.tree.revision for side in diff.sides)
     if change.old.span and not (change.new.span or change.new.via):
         return f"was {estimates.source_text(change.old, old)}"
-    return estimates.source_text(change.new, new)
+    source = estimates.source_text(change.new, new)
+    return source if change.new.span or len(source) <= estimates.LONGEST_SOURCE else change.new.origin.value
 
 
 def _print_changes(screen: Screen, diff: Explained, changes: list[Change]) -> None:
@@ -130,13 +131,16 @@ def _print_changes(screen: Screen, diff: Explained, changes: list[Change]) -> No
 
 def _details(diff: Explained, change: Change, alone: bool) -> list[str]:
     details = []
-    if change.setting != keys.MODEL_ID and (others := [key for key in change.keys[1:] if key != keys.NODES]):
-        recipe = diff.new.recipe
-        told = (
-            f"{_name(diff, key).rpartition('.')[2]} {estimates.value_text(recipe.value(key))}"
-            for key in others[:4]
-        )
-        details.append(f"with {', '.join(dict.fromkeys(told))}{', ...' * (len(others) > 4)}")
+    leader = _name(diff, change.setting)
+    others = {_name(diff, key): key for key in change.keys if keys.is_setting(key)}
+    others.pop(leader, None)
+    if others and change.setting != keys.MODEL_ID:
+        section = leader.rpartition(".")[0] or leader
+        told = [
+            f"{name.removeprefix(f'{section}.')} {estimates.value_text(diff.new.recipe.value(key))}"
+            for name, key in others.items()
+        ]
+        details.append(f"with {', '.join(told[:4])}{', ...' * (len(told) > 4)}")
     details.append(change.why)
     if not alone and (undone := diff.undo(change)):
         word = f", {estimates.SHORT_VERDICTS[undone.verdict.word]}" if undone.verdict else ""

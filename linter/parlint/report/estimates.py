@@ -24,6 +24,8 @@ _LAYERS = (
 )
 _TELLING = (keys.GPUS, *keys.MAIN)
 _LONGEST_VALUE = 48
+LONGEST_SOURCE = 24
+"""Of a source that is not a line, such as a bundled recipe, to be repeated beside each value."""
 
 
 def signed_gib(size: int) -> str:
@@ -88,11 +90,13 @@ def assumptions_text(assumed: Mapping[str, Data]) -> str:
 def print_caveats(screen: Screen, profiles: Iterable[Profile]) -> None:
     assumed: dict[str, Data] = {}
     left_out: dict[str, None] = {}
+    assumes: tuple[str, ...] = ()
     for profile in profiles:
+        assumes = profile.memory.assumes if profile.memory else ()
         assumed.update(profile.assumed)
         left_out.update(dict.fromkeys(profile.memory.left_out if profile.memory else ()))
-    if assumed:
-        screen.wrap(["  ", ("Assumed: ", "bold")], f"{assumptions_text(assumed)}.", indent=4)
+    if text := "; ".join(filter(None, [assumptions_text(assumed), *assumes])):
+        screen.wrap(["  ", ("Assumed: ", "bold")], f"{text}.", indent=4)
     if left_out:
         screen.wrap(["  ", ("Left out: ", "bold")], f"{'; '.join(left_out)}.", indent=4)
 

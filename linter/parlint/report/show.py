@@ -16,8 +16,6 @@ from parlint.report.screen import Part, Screen
 from parlint.report.show_json import listed_settings
 from parlint.speed import Speed
 
-_LONGEST_SOURCE = 24  # a longer one that is not a line goes into a footnote
-
 
 def config_lines(profile: Profile, revision: str, everything: bool) -> list[list[tuple[str, str]]]:
     screen = Screen()
@@ -126,7 +124,7 @@ def _print_settings(screen: Screen, profile: Profile, revision: str, everything:
         elif runs_as != value.data:
             text += f" -> {literal(runs_as)}"
         source = estimates.source_text(value, revision)
-        if not value.span and len(source) > _LONGEST_SOURCE:
+        if not value.span and len(source) > estimates.LONGEST_SOURCE:
             source = footnotes.setdefault(source, f"[{len(footnotes) + 1}]")
         row: list[Part] = [recipe.spell(key), (text, "bold"), (source, "dim")]
         if row not in rows:  # a dialect may have one key for two settings

@@ -62,6 +62,7 @@ def memory_json(profile: Profile) -> dict[str, Any] | None:
         "high_bytes": memory.high_bytes,
         "capacity_bytes": verdict and verdict.capacity,
         "allowance_bytes": verdict and verdict.allowance,
+        "assumes": memory.assumes,
         "left_out": memory.left_out,
         "stages": [
             {
