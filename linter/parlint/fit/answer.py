@@ -11,8 +11,10 @@ from parlint.core.values import Data, Undetermined, Value
 from parlint.fit.candidate import Candidate
 from parlint.fit.guide import StartingPoint, starting_point
 from parlint.fit.plan import can_set, current_plan
+from parlint.fit.reread import Reread, rereader
 from parlint.fit.search import Goal, Search
 from parlint.fit.vetting import Vetting
+from parlint.load.loader import Loader
 from parlint.memory.verdict import THIN_MARGIN
 from parlint.recipe import gpus, keys, sizes
 from parlint.recipe.recipe import Recipe
@@ -30,6 +32,7 @@ _OFFLOAD: dict[str, Data] = {
 _MOST_NODES = 2048
 _MOST_SEARCHES = 3
 _MOST_PROBES = 600
+_SLOWEST_RIVAL = 1.25
 _STEP_TOKENS = 1 << 22
 _FEWEST_TOKENS_PER_GPU = 1 << 14
 
@@ -49,33 +52,38 @@ class Answer(NamedTuple):
     """Why `check` bars a layout that would fit."""
     offloaded: Candidate | None = None
     """When nothing fits on the same GPUs, what does with the optimizer on the CPU."""
+    rounded: Candidate | None = None
+    """When the fewest nodes are no power of two, the best on the next number that is."""
     guide: StartingPoint | None = None
     by_guide: Candidate | None = None
     """The guide's layout on the same GPUs, if it fits there."""
 
 
-def suggest(recipe: Recipe, rules: Sequence[Rule]) -> Candidate | None:
-    """The cheapest change that fits on the same GPUs, from a short search."""
+def suggest(recipe: Recipe, rules: Sequence[Rule], loader: Loader | None = None) -> Candidate | None:
+    """The cheapest change that fits on the same GPUs, from a short search. `loader` read the recipe."""
     try:
         view = _view(recipe)
-        vetting = Vetting(view, rules, inherit=True)
-        found = [] if vetting.blockers else _roomiest(Search(view, view[keys.GPUS], vetting, _QUICK))
+        return _quick(view, rules, rereader(view.recipe, loader))
     except Undetermined:
         return None
-    return found[0] if found else None
 
 
-def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
+def fit(recipe: Recipe, rules: Sequence[Rule], loader: Loader) -> Answer:
     """Raises Undetermined if the model's architecture is unknown."""
     view = _view(recipe)
     current = Candidate(view.recipe, current_plan(view), {}, {})
-    vetting = Vetting(view, rules, inherit=True)
+    reread = rereader(view.recipe, loader)
+    vetting = Vetting(view, rules, reread, inherit=True)
+
+    def search_on(total: int) -> Search:
+        return Search(view, total, vetting, _THOROUGH)
+
     warnings = tuple(sorted(vetting.warnings))
     answer = Answer(current, vetting.errors, vetting.blockers, [], view.recipe is not recipe, warnings)
     runs = current.spare >= 0 and not vetting.errors
     if answer.blockers or (runs and current.spare >= THIN_MARGIN):
         return answer._replace(candidates=[current] * runs)
-    search = Search(view, current.gpus, vetting, _THOROUGH)
+    search = search_on(current.gpus)
     if runs:
         return answer._replace(candidates=[current, *_by_speed(search.run(THIN_MARGIN))])
     if repaired := search.repaired():
@@ -83,10 +91,13 @@ def fit(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
         return answer._replace(candidates=_by_speed(repaired + roomier[: _THOROUGH.wanted - 1]))
     if found := _roomiest(search):
         return answer._replace(candidates=_by_speed(found))
-    counts = _larger_counts(current.gpus, gpus.node_size(view))
-    found = _on_fewest(counts, lambda total: Search(view, total, vetting, _THOROUGH))
-    offloaded = _offloaded(view, rules)
-    return answer._replace(candidates=_by_speed(found), objection=vetting.objection, offloaded=offloaded)
+    found = _on_fewest(_larger_counts(current.gpus, gpus.node_size(view)), search_on)
+    return answer._replace(
+        candidates=_by_speed(found),
+        objection=vetting.objection,
+        offloaded=_offloaded(view, rules, reread),
+        rounded=_rounded(found, search_on),
+    )
 
 
 def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
@@ -102,13 +113,17 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     def search(total: int) -> Search:
         return Search(blank(total), total, vetting, _FRESH)
 
-    vetting = Vetting(blank(1), rules, inherit=False)
+    # Each candidate sets its own global batch.
+    vetting = Vetting(blank(1), rules, view.recipe.with_values, inherit=False)
     given, node = recipe.value(keys.GPUS).data, gpus.node_size(view)
     asked = given if isinstance(given, int) else node
     current = Candidate(blank(asked).recipe, current_plan(view), {keys.GPUS: asked}, {})
     found = [] if vetting.blockers else _roomiest(search(asked)) if isinstance(given, int) else []
+    rounded = None
     if not found and not vetting.blockers:
         found = _on_fewest(_larger_counts(asked - (given != asked), node), search)
+        rounded = _rounded(found, search)
+    found = _by_speed(found)
     guide = starting_point(view)
     by_guide = search(found[0].gpus).best_on(guide.grid, 0) if found else None
     assumed = view.recipe is not recipe
@@ -116,9 +131,10 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
         current,
         [],
         vetting.blockers,
-        _by_speed(found),
+        [one for one in found if one.speed.step_seconds <= _SLOWEST_RIVAL * found[0].speed.step_seconds],
         assumed,
         objection=vetting.objection,
+        rounded=rounded,
         guide=guide,
         by_guide=by_guide,
     )
@@ -130,11 +146,21 @@ def _usual_batch(total: int, length: int) -> int:
     return -(-samples // total) * total if samples >= total else 1 << (samples - 1).bit_length()
 
 
-def _offloaded(view: View, rules: Sequence[Rule]) -> Candidate | None:
+def _quick(view: View, rules: Sequence[Rule], reread: Reread) -> Candidate | None:
+    vetting = Vetting(view, rules, reread, inherit=True)
+    found = [] if vetting.blockers else _roomiest(Search(view, view[keys.GPUS], vetting, _QUICK))
+    return found[0] if found else None
+
+
+def _offloaded(view: View, rules: Sequence[Rule], reread: Reread) -> Candidate | None:
     if not all(can_set(view, key) for key in _OFFLOAD):
         return None
-    found = suggest(view.recipe.with_values(_OFFLOAD), rules)
-    return found and Candidate(view.recipe, found.plan, {**_OFFLOAD, **found.values}, found.changes)
+    found = _quick(
+        View(reread(_OFFLOAD), assuming=True), rules, lambda values: reread({**_OFFLOAD, **values})
+    )
+    if found is None:
+        return None
+    return Candidate(view.recipe, found.plan, {**_OFFLOAD, **found.values}, found.changes, found.view.recipe)
 
 
 def _view(recipe: Recipe) -> View:
@@ -168,6 +194,13 @@ def _on_fewest(counts: Iterator[int], search_on: Callable[[int], Search]) -> lis
         if searches == _MOST_SEARCHES or probes > _MOST_PROBES * (1 + searches):
             break
     return []
+
+
+def _rounded(fewest: list[Candidate], search_on: Callable[[int], Search]) -> Candidate | None:
+    if not fewest or (nodes := 1 << (fewest[0].nodes - 1).bit_length()) == fewest[0].nodes:
+        return None
+    found = search_on(nodes * gpus.node_size(fewest[0].view)).run(THIN_MARGIN)
+    return next(iter(_by_speed(found)), None)
 
 
 def _by_speed(candidates: list[Candidate]) -> list[Candidate]:

@@ -17,16 +17,21 @@ from parlint.speed import Speed, estimate_speed
 
 
 class Candidate:
-    """`values` are the settings to change in `base`, by Bridge's names."""
+    """`values` are the settings to change in `base`, by Bridge's names. `result` is `base` with them."""
 
     def __init__(
-        self, base: Recipe, plan: Plan, values: Mapping[str, Data], changes: Mapping[str, str]
+        self,
+        base: Recipe,
+        plan: Plan,
+        values: Mapping[str, Data],
+        changes: Mapping[str, str],
+        result: Recipe | None = None,
     ) -> None:
         self.base = base
         self.plan = plan
         self.values = values
         self.changes = changes
-        self.view = View(base.with_values(values), assuming=True)
+        self.view = View(result or base.with_values(values), assuming=True)
 
     @property
     def gpus(self) -> int:

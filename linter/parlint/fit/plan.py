@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import gcd, prod
 from typing import NamedTuple
 
 from parlint.core.values import Data
@@ -11,6 +12,8 @@ from parlint.recipe.fields import bridge_fields
 from parlint.recipe.view import View
 
 DISTRIBUTED = ("optimizer.use_distributed_optimizer", "ddp.use_distributed_optimizer")
+_CP_KIND = "model.cp_comm_type"
+_CP_LEVELS = "model.hierarchical_context_parallel_sizes"
 
 
 class Grid(NamedTuple):
@@ -91,6 +94,16 @@ def current_plan(view: View) -> Plan:
     etp = view[keys.ETP] if view[keys.EXPERTS] else 1
     grid = Grid(view[keys.TP], view[keys.PP], view[keys.CP], view[keys.EP], etp)
     return Plan(grid, view[keys.VPP], view[keys.MBS], recompute, view[keys.SP], view[DISTRIBUTED[0]])
+
+
+def cp_hierarchy(view: View, cp: int) -> dict[str, Data]:
+    """What the config's levels of CP must become, if it has any, for their product to be `cp`."""
+    levels = [size for size in view[_CP_LEVELS] or () if isinstance(size, int)]
+    if not levels or prod(levels) == cp:
+        return {}
+    if 1 < (inner := gcd(levels[0], cp)) < cp:
+        return {_CP_LEVELS: (inner, cp // inner)}
+    return {_CP_LEVELS: None, **({_CP_KIND: "p2p"} if "a2a+p2p" in str(view[_CP_KIND]) else {})}
 
 
 def can_set(view: View, key: str) -> bool:

@@ -8,7 +8,16 @@ from typing import NamedTuple
 from parlint.core.values import Data
 from parlint.fit import space
 from parlint.fit.candidate import Candidate
-from parlint.fit.plan import DISTRIBUTED, EVERY_LAYER, Grid, Plan, Recompute, can_set, current_plan
+from parlint.fit.plan import (
+    DISTRIBUTED,
+    EVERY_LAYER,
+    Grid,
+    Plan,
+    Recompute,
+    can_set,
+    cp_hierarchy,
+    current_plan,
+)
 from parlint.fit.splits import split
 from parlint.fit.vetting import Vetting
 from parlint.recipe import gpus, keys
@@ -79,7 +88,7 @@ class Search:
         return self._choose([self._own] if self._own.grid in self._grids else [], 0, 1)
 
     def best_on(self, grid: Grid, margin: float) -> Candidate | None:
-        found = self._settle(grid, margin) if grid in self._grids else ()
+        found = self._settle(grid, margin) if grid in space.grids(self._view, grid, self._total) else ()
         return next(iter(self._choose(sorted(found, key=self._cost), margin, 1)), None)
 
     def _promising(self, margin: float) -> list[Grid]:
@@ -206,15 +215,13 @@ class Search:
             if (placing := split(view, plan.grid.pp, plan.vpp)) is None:
                 return None
             wanted.update(placing)
+        wanted.update(cp_hierarchy(view, plan.grid.cp))
         if plan.recompute != own.recompute:
             wanted.update(plan.recompute.values)
         if plan.distributed_optimizer != own.distributed_optimizer:
             wanted.update((key, True) for key in DISTRIBUTED if can_set(view, key))
         implied = {key: wanted.pop(key) for key in (keys.SP, keys.ETP)}
         values = {key: data for key, data in wanted.items() if _differs(view, key, data)}
-        by_chunk_size = view.recipe.spell(keys.VPP) != view.recipe.dialect.spellings.get(keys.VPP, keys.VPP)
-        if by_chunk_size and keys.PP in values and wanted[keys.VPP]:  # or the new PP would shift it
-            values[keys.VPP] = wanted[keys.VPP]
         after = View(view.recipe.with_values(values), assuming=True)
         for key, data in implied.items():
             if after[key] != data and (key == keys.SP or view[keys.EXPERTS]):

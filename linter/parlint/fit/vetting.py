@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from parlint.api import Rule
@@ -11,6 +11,7 @@ from parlint.core.values import Data
 from parlint.engine.run import run_rules
 from parlint.fit.candidate import Candidate
 from parlint.fit.plan import DISTRIBUTED, EVERY_LAYER, Grid, can_set
+from parlint.fit.reread import Reread
 from parlint.fit.splits import SPLIT_KEYS
 from parlint.load.architecture import SHAPE_KEYS
 from parlint.recipe import keys
@@ -19,22 +20,25 @@ from parlint.recipe.view import View
 _GRID = frozenset(Grid(1, 1, 1, 1, 1).values)
 _SEARCHED = _GRID | SPLIT_KEYS | {*EVERY_LAYER.values, *DISTRIBUTED, keys.SP, keys.MBS, keys.GPUS}
 _KEPT = (_GRID - {keys.ETP}) | SHAPE_KEYS | {keys.GBS, keys.MBS, keys.VPP, *keys.CONTEXT}
-_MOST_REPAIRS = 4
+_PLANNED = sorted(_GRID | {keys.VPP, keys.SP, keys.MBS, keys.GBS})
+_SAME = object()
+_MOST_REPAIRS = 5
 _MEMORY_RULE = "out-of-memory"  # the search judges memory itself
+_BUBBLE_RULE = "pipeline-bubble"
 
 
 class Vetting:
-    """With `inherit`, the warnings that the config already has may stay."""
+    """With `inherit`, the warnings that the config already has may stay, but for a longer idle pipeline."""
 
-    def __init__(self, view: View, rules: Sequence[Rule], *, inherit: bool) -> None:
+    def __init__(self, view: View, rules: Sequence[Rule], reread: Reread, *, inherit: bool) -> None:
         self._view = view
+        self._reread = reread
         self._rules = [rule for rule in rules if rule.name != _MEMORY_RULE]
         self._refused: list[dict[str, object]] = []
         self.runs = 0
         self.objection: Finding | None = None
         """What first barred a candidate."""
-        outcome = run_rules(view.recipe, self._rules)
-        found = list(zip(outcome.findings, outcome.reads, strict=True))
+        found = self._findings(view)
         self._errors = [(f, reads) for f, reads in found if f.severity is Severity.ERROR]
         self.errors = [finding for finding, _ in self._errors]
         self.warnings = {f.rule for f, _ in found if inherit and f.severity is Severity.WARNING}
@@ -57,32 +61,48 @@ class Vetting:
         return any(not (SPLIT_KEYS | {keys.LAYERS}).isdisjoint(finding.blame) for finding in self.errors)
 
     def passing(self, candidate: Candidate) -> Candidate | None:
-        """The candidate, with whatever else the rules ask it to set. None if it cannot pass."""
-        given = values = dict(candidate.values)
-        if any(all(given.get(key, self) == data for key, data in seen.items()) for seen in self._refused):
+        """The candidate as its file would read, with whatever else it has to set. None if it cannot pass."""
+        values = dict(candidate.values)
+        if self._refuses(values):
             return None
         read: set[str] = set()
         for _ in range(_MOST_REPAIRS):
             self.runs += 1
-            outcome = run_rules(candidate.view.recipe, self._rules)
-            faults = [
-                pair for pair in zip(outcome.findings, outcome.reads, strict=True) if self._bars(pair[0])
-            ]
+            vetted = Candidate(
+                candidate.base, candidate.plan, values, candidate.changes, self._reread(values)
+            )
+            if drifted := _drifted(candidate.view, vetted.view):
+                values = {**values, **drifted}
+                continue
+            faults = [pair for pair in self._findings(vetted.view) if self._bars(pair[0], vetted)]
             if not faults:
-                return candidate
+                return vetted
             for finding, reads in faults:
                 if repair := self._repair(finding, dict(candidate.values)):
                     values, read = {**values, **repair}, read | reads
-                else:  # any candidate that agrees on what this check read fails it too
+                else:
                     self.objection = self.objection or finding
-                    self._refused.append({key: given.get(key, self) for key in read | reads})
+                    self._refused.append({key: candidate.values.get(key, _SAME) for key in read | reads})
                     return None
-            candidate = Candidate(candidate.base, candidate.plan, values, candidate.changes)
         return None
 
-    def _bars(self, finding: Finding) -> bool:
-        new_warning = finding.severity is Severity.WARNING and finding.rule not in self.warnings
-        return new_warning or finding.severity is Severity.ERROR
+    def _refuses(self, values: Mapping[str, Data]) -> bool:
+        """Whether these changes agree with a candidate that failed, on all that its check read."""
+        return any(
+            all(values.get(key, _SAME) == data for key, data in seen.items()) for seen in self._refused
+        )
+
+    def _findings(self, view: View) -> list[tuple[Finding, frozenset[str]]]:
+        """Each with the settings that it rests on. A reader's own finding only names those it blames."""
+        outcome = run_rules(view.recipe, self._rules)
+        pairs = zip(outcome.findings, outcome.reads, strict=True)
+        return [(finding, reads or frozenset(finding.blame)) for finding, reads in pairs]
+
+    def _bars(self, finding: Finding, candidate: Candidate) -> bool:
+        if finding.severity is not Severity.WARNING:
+            return finding.severity is Severity.ERROR
+        worse = finding.rule == _BUBBLE_RULE and candidate.plan.grid.pp > self._view[keys.PP]
+        return worse or finding.rule not in self.warnings
 
     def _repair(self, finding: Finding, chosen: dict[str, Data]) -> dict[str, Data]:
         """A finding's fix, unless it would undo a choice or change the experiment."""
@@ -91,3 +111,12 @@ class Vetting:
             if key in _KEPT or chosen.get(key, data) != data or not can_set(self._view, key):
                 return {}
         return values
+
+
+def _drifted(planned: View, read: View) -> dict[str, Data]:
+    """The planned values of settings that the file derives from a changed one."""
+    return {
+        key: planned[key]
+        for key in _PLANNED
+        if can_set(planned, key) and planned.known(key) and read.get(key) != planned[key]
+    }

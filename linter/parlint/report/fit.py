@@ -38,6 +38,7 @@ def fit_json(answer: Answer) -> dict[str, Any]:
         "errors": [finding.message for finding in answer.errors or answer.blockers],
         "candidates": [_candidate_json(candidate) for candidate in answer.candidates],
         "offloaded": answer.offloaded and _candidate_json(answer.offloaded),
+        "rounded": answer.rounded and _candidate_json(answer.rounded),
         "guide": guide,
     }
 
@@ -74,6 +75,10 @@ def print_fit(screen: Screen, answer: Answer) -> None:
         if number == 1 or not fresh:
             _print_overrides(screen, candidate, nodes=fresh or candidate.gpus != current.gpus)
     screen.blank()
+    if rounded := answer.rounded:
+        screen.wrap([(f"On {_size(rounded)}, the next power of two: ", "bold")], _layout(rounded), indent=3)
+        screen.wrap(["   "], f"{_figures(rounded, reference)} --nodes {rounded.nodes} gives its settings.")
+        screen.blank()
     if offloaded := answer.offloaded:
         lead = f"To stay on {count(offloaded.gpus, 'GPU')}, move the optimizer to host memory"
         screen.wrap([], lead + (f", with {offloaded.describe()}" if offloaded.changes else ""), "bold")
@@ -120,7 +125,7 @@ def _print_model(screen: Screen, answer: Answer) -> None:
         f" parameters, {parameters(active)} active" if active < total else " parameters"
     )
     screen.wrap([], f"{view[keys.MODEL_ID]}: {size}. Each GPU is {card(shown.verdict)}.", "bold")
-    batch = f"{view[keys.GBS]:,} sequences of {sizes.sequence_length(view):,} tokens"
+    batch = f"{count(view[keys.GBS], 'sequence')} of {sizes.sequence_length(view):,} tokens"
     screen.wrap(["  "], f"Training on {batch} a step; --set gbs=N and --set seq_length=N change that.")
     for finding in answer.blockers[:_MOST_ERRORS]:
         screen.wrap([f"  {finding.rule}: "], finding.message, indent=4)
@@ -136,7 +141,8 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
         if answer.warnings and not others:
             text = f"It runs as it is, but see `parlint check` for {series(answer.warnings, 'and')}."
     elif not others and (finding := answer.objection):
-        text = f"The layouts found to fit fail `parlint check`, as with {finding.rule}: {finding.message}."
+        text = f"The layouts found to fit fail `parlint check`, as with {finding.rule}: {finding.message}"
+        text += f"; {finding.help}." if finding.help else "."
     elif not others:
         text = "Nothing was found that fits, even on more nodes. Try a shorter sequence or a larger GPU."
     elif others[0].gpus == current.gpus and (counted or not answer.guide):
@@ -144,7 +150,7 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
         text = f"On {where}{', the fastest first' * (len(others) > 1)}:"
     else:
         failed = f"Nothing fits on {count(current.gpus, 'GPU')}. " if counted else ""
-        text = f"{failed}The fewest that do: " if failed else "The fewest GPUs that hold it: "
+        text = f"{failed}The fewest that do: " if failed else "The fewest nodes that hold it: "
         text += f"{_size(others[0])}."
     screen.blank()
     screen.wrap([], text)
@@ -161,6 +167,8 @@ def _print_overrides(screen: Screen, candidate: Candidate, nodes: bool) -> None:
 
 
 def _guide_outcome(guide: StartingPoint, by_guide: Candidate | None, best: Candidate) -> str:
+    if by_guide and by_guide.plan == best.plan:
+        return "Here that is layout 1."
     if by_guide:
         return f"Here that is {_layout(by_guide)}. {_figures(by_guide, best)}"
     fewest = sizes.min_gpus(View(best.base.with_values(guide.grid.values), assuming=True))
