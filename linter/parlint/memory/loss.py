@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from parlint.core.wording import gib
 from parlint.memory.batch import batch
 from parlint.memory.formats import element_bytes
 from parlint.recipe import keys
@@ -35,6 +36,15 @@ def loss(view: View) -> Loss:
     # release is only a guess, the larger figure is the one that has been measured.
     in_place = kind == "unfused" or (view.release.core >= (0, 21) and view.release != NEWEST)
     return Loss(kind, logits, 4, (element if element < 4 else 0) + (4 if in_place else 8))
+
+
+def loss_assumptions(view: View) -> tuple[str, ...]:
+    """Noun phrases for what `loss` takes for granted."""
+    kind, logits, _, _ = loss(view)
+    if kind != "native" or view.release != NEWEST:
+        return ()
+    saving = f"--bridge-version 0.8 takes up to {gib(4 * logits)} off the last stage"
+    return (f"the larger native cross entropy of releases before Bridge 0.8 ({saving})",)
 
 
 def deferred_microbatches(view: View, microbatches: int) -> int:

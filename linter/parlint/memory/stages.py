@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from parlint.memory.loss import loss_assumptions
 from parlint.memory.mlps import is_balanced
 from parlint.memory.omissions import left_out
 from parlint.memory.ranks import Pipeline
@@ -39,6 +40,8 @@ class Estimate(NamedTuple):
     high_bytes: int | None
     """The peak when experts get very uneven shares of the tokens. None where they cannot."""
     left_out: tuple[str, ...]
+    assumes: tuple[str, ...]
+    """What it takes for granted besides the values of unknown settings."""
 
 
 def _pipeline(view: View, load: float) -> Pipeline:
@@ -69,4 +72,6 @@ def estimate(view: View) -> Estimate:
         )
     peaks = [stage.peak_bytes for stage in stages]
     high = None if is_balanced(view) else _pipeline(view, HIGH_LOAD).peak_bytes()
-    return Estimate(tuple(stages), max(peaks), peaks.index(max(peaks)), high, left_out(view))
+    return Estimate(
+        tuple(stages), max(peaks), peaks.index(max(peaks)), high, left_out(view), loss_assumptions(view)
+    )
