@@ -290,3 +290,16 @@ def test_it_assumes_only_what_is_unknown():
 def test_no_estimate_without_an_architecture():
     with pytest.raises(Undetermined):
         estimate(View(recipe({keys.TP: 2}), assuming=True))
+
+
+@pytest.mark.parametrize(("release", "saves"), [("0.4", False), ("0.5", True)])
+def test_older_hybrids_ignore_full_recompute(release, saves):
+    hybrid = {keys.PATTERN: "M-*-", keys.LAYERS: 4}
+    assert (terms(hybrid | FULL, bridge_version=release) != terms(hybrid, bridge_version=release)) == saves
+
+
+def test_the_larger_cross_entropy_is_named_where_it_is_assumed():
+    assert "--bridge-version 0.8 takes up to 3.9 GiB" in estimate(view()).assumes[0]
+    assert not estimate(view(bridge_version="0.8")).assumes
+    assert not estimate(view({keys.PP: 4})).assumes  # the first stage is the fullest
+    assert not estimate(view({"model.cross_entropy_fusion_impl": "te"})).assumes

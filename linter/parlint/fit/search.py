@@ -49,6 +49,7 @@ class Search:
         self._vetting = vetting
         self._goal = goal
         self._own = current_plan(view)
+        self._heaviest = space.heaviest(view, self._own.recompute)
         self._candidates: dict[Plan, Candidate | None] = {}
         self._timed: set[Plan] = set()
         self._weighed: set[Plan] = set()
@@ -133,8 +134,7 @@ class Search:
         ]
 
     def _leanest_plan(self, grid: Grid) -> Plan:
-        recompute = EVERY_LAYER if can_set(self._view, keys.RECOMPUTE) else self._own.recompute
-        plans = [plan._replace(recompute=recompute) for plan in self._plans(grid)]
+        plans = [plan._replace(recompute=self._heaviest) for plan in self._plans(grid)]
         usable = (plan for plan in reversed(plans) if plan.micro_batch == 1 and self._candidate(plan))
         return next(usable, plans[-1])
 
@@ -154,17 +154,22 @@ class Search:
         def fits(recompute: Recompute) -> bool:
             return self._spare(plan._replace(recompute=recompute)) >= margin
 
-        if (full := self._candidate(plan._replace(recompute=EVERY_LAYER))) is None or not fits(EVERY_LAYER):
+        if (full := self._candidate(plan._replace(recompute=self._heaviest))) is None or not fits(
+            self._heaviest
+        ):
             return
         if light := next(filter(fits, space.selective(self._view, plan.recompute)), None):
             yield plan._replace(recompute=light)
+        if self._heaviest != EVERY_LAYER:
+            return
         low, high = 0, max(chunk.layers for rank in chunks(full.view) for chunk in rank)
         best = EVERY_LAYER
         while high - low > 1:
-            some = Recompute("full", "block", (low + high) // 2)
-            low, high, best = (
-                (low, (low + high) // 2, some) if fits(some) else ((low + high) // 2, high, best)
-            )
+            middle = (low + high) // 2
+            if fits(some := Recompute("full", "block", middle)):
+                high, best = middle, some
+            else:
+                low = middle
         yield plan._replace(recompute=best)
 
     def _choose(self, plans: Iterable[Plan], margin: float, wanted: int) -> list[Candidate]:

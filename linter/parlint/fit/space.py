@@ -7,9 +7,10 @@ from itertools import product
 from math import gcd, isqrt
 
 from parlint.core import limits
-from parlint.fit.plan import Grid, Plan, Recompute, can_set
+from parlint.fit.plan import EVERY_LAYER, Grid, Plan, Recompute, can_set
 from parlint.fit.splits import split, units
 from parlint.memory import model_params
+from parlint.memory.batch import can_recompute_layers
 from parlint.memory.layers import plain_pool
 from parlint.memory.settings import number
 from parlint.memory.state import fsdp_level, gradient_bytes, optimizer_bytes, weight_bytes
@@ -94,9 +95,18 @@ def interleavings(view: View, grid: Grid, own: Plan, microbatches: int) -> list[
     return list(dict.fromkeys(size if size and size > 1 else None for size in (kept, best, None)))
 
 
+def heaviest(view: View, own: Recompute) -> Recompute:
+    """The recompute that saves most, of those that the config can use."""
+    if can_set(view, keys.RECOMPUTE) and can_recompute_layers(view):
+        return EVERY_LAYER
+    return [own, *selective(view, own)][-1]
+
+
 def selective(view: View, own: Recompute) -> list[Recompute]:
     """The config's own modules with the cheap ones, and then with whole MLPs."""
-    if own.granularity == "full" or not can_set(view, keys.RECOMPUTE_MODULES):
+    if (own.granularity == "full" and can_recompute_layers(view)) or not can_set(
+        view, keys.RECOMPUTE_MODULES
+    ):
         return []
     parts = {part for block in blocks(view) for part in block}
     delayed = view["model.fp8"] and view["model.fp8_recipe"] == "delayed"

@@ -8,6 +8,7 @@ from parlint.memory.formats import element_bytes
 from parlint.memory.settings import fraction, given, names, number
 from parlint.recipe import keys, sizes
 from parlint.recipe.derived import derived
+from parlint.recipe.layout import pattern
 from parlint.recipe.view import View
 
 _SMALLEST_OFFLOAD = 1024 * 1024
@@ -35,6 +36,15 @@ def mask_bytes(view: View) -> float:
     if view["dataset.skip_getting_attention_mask_from_dataset"] or not view["dataset.create_attention_mask"]:
         return 0
     return batch(view).tokens * sizes.sequence_length(view)
+
+
+def can_recompute_layers(view: View) -> bool:
+    """Before Core 0.18, a hybrid model's stack (`ssm/mamba_block.py`) ignores full recompute."""
+    return view.release.core >= (0, 18) or not pattern(view)
+
+
+def recomputes_layers(view: View) -> bool:
+    return view[keys.RECOMPUTE] == "full" and can_recompute_layers(view)
 
 
 class Savings(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from parlint.memory.batch import batch
+from parlint.memory.batch import batch, recomputes_layers
 from parlint.memory.formats import element_bytes, quantization
 from parlint.memory.items import Amounts, Item, add
 from parlint.memory.layers import Kind, Layers, Params, plain_pool, weigh, weight_gradient
@@ -102,7 +102,7 @@ class Contents:
 
     def _add_decoder(self, kinds: Sequence[Kind]) -> None:
         view = self._view
-        if view[keys.RECOMPUTE] == "full":
+        if recomputes_layers(view):
             size = max(1, int(number(view, keys.RECOMPUTE_LAYERS)))
             first, size = (size, 1) if view[keys.RECOMPUTE_METHOD] == "block" else (len(kinds), size)
             self._store(kinds[first:])
@@ -157,7 +157,7 @@ class Contents:
         add(self.params, params, copies)
         self.matrices |= matrices
         self._add_weights(kinds, copies)
-        if view[keys.RECOMPUTE] == "full" and view[keys.RECOMPUTE_METHOD] != "block":
+        if recomputes_layers(view) and view[keys.RECOMPUTE_METHOD] != "block":
             self._checkpoint(kinds, len(kinds) or 1, depths)
         else:
             self._store(kinds, depths)

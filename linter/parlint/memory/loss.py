@@ -43,7 +43,7 @@ def loss_assumptions(view: View) -> tuple[str, ...]:
     kind, logits, _, _ = loss(view)
     if kind != "native" or view.release != NEWEST:
         return ()
-    saving = f"--bridge-version 0.8 takes up to {gib(4 * logits)} off the last stage"
+    saving = f"--bridge-version 0.8 takes up to {gib(4 * logits)} off the peak"
     return (f"the larger native cross entropy of releases before Bridge 0.8 ({saving})",)
 
 

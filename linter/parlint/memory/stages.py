@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from parlint.memory.items import Item
 from parlint.memory.loss import loss_assumptions
 from parlint.memory.mlps import is_balanced
 from parlint.memory.omissions import left_out
@@ -41,7 +42,7 @@ class Estimate(NamedTuple):
     """The peak when experts get very uneven shares of the tokens. None where they cannot."""
     left_out: tuple[str, ...]
     assumes: tuple[str, ...]
-    """What it takes for granted besides the values of unknown settings."""
+    """What the peak takes for granted, besides the values of unknown settings."""
 
 
 def _pipeline(view: View, load: float) -> Pipeline:
@@ -71,7 +72,7 @@ def estimate(view: View) -> Estimate:
             )
         )
     peaks = [stage.peak_bytes for stage in stages]
+    fullest = peaks.index(max(peaks))
+    assumes = loss_assumptions(view) if Item.CROSS_ENTROPY in pipeline.rank(fullest).peak else ()
     high = None if is_balanced(view) else _pipeline(view, HIGH_LOAD).peak_bytes()
-    return Estimate(
-        tuple(stages), max(peaks), peaks.index(max(peaks)), high, left_out(view), loss_assumptions(view)
-    )
+    return Estimate(tuple(stages), peaks[fullest], fullest, high, left_out(view), assumes)

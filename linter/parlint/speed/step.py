@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from parlint.memory.adapters import is_frozen
-from parlint.memory.batch import batch
+from parlint.memory.batch import batch, recomputes_layers
 from parlint.memory.settings import fraction, number
 from parlint.memory.state import sharding
 from parlint.recipe import keys, sizes
@@ -107,7 +107,7 @@ def estimate_speed(view: View) -> Speed:
 def _stages(view: View) -> tuple[_Stage, ...]:
     layers, depth = blocks(view), mtp_blocks(view)
     twice = 0.0
-    if view[keys.RECOMPUTE] == "full":
+    if recomputes_layers(view):
         by_block = view[keys.RECOMPUTE_METHOD] == "block"
         twice = number(view, keys.RECOMPUTE_LAYERS, 1) if by_block else len(layers)
     return _count_parts(chunks(view), layers, depth, mtp_layers(view), int(twice))
