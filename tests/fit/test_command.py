@@ -2,6 +2,7 @@ import pytest
 
 from parlint.engine.plugins import load_rules
 from parlint.fit import suggest
+from parlint.fit.plan import cp_hierarchy
 from parlint.memory import peak_bytes
 from parlint.recipe import keys
 from parlint.recipe.view import View
@@ -123,3 +124,32 @@ def test_suggest_names_one_way_on_the_same_gpus():
     assert best.peak_bytes == peak_bytes(View(config.with_values(best.values), assuming=True))
     assert suggest(config.with_values({keys.GPUS: 1}), load_rules()) is None
     assert suggest(recipe(values), load_rules()) is None
+
+
+def test_an_odd_node_count_comes_with_a_round_one():
+    answer = run("fit", "--model", "Llama-3.1-70B", "--format", "json").json
+    assert (answer["candidates"][0]["nodes"], answer["rounded"]["nodes"]) == (3, 4)
+
+
+def test_an_idle_pipeline_is_never_made_longer(fit):
+    flags = ("--set", "pp=4", "--set", "mbs=1", "--set", "gbs=1", "--gpu-memory", 24, "--format", "json")
+    candidates = fit(*flags).json["candidates"]
+    assert candidates
+    assert all(candidate["set"].get(keys.PP, 4) <= 4 for candidate in candidates)
+
+
+@pytest.mark.parametrize(("cp", "levels"), [(8, (2, 4)), (2, None), (1, None)])
+def test_a_cp_hierarchy_follows_cp(cp, levels):
+    kind, hierarchy = "model.cp_comm_type", "model.hierarchical_context_parallel_sizes"
+    values = cp_hierarchy(View(recipe({keys.CP: 4, kind: "a2a+p2p", hierarchy: (2, 2)})), cp)
+    assert (values[hierarchy], values.get(kind)) == (levels, None if levels else "p2p")
+
+
+def test_an_old_hybrid_is_not_told_to_recompute_layers(fit):
+    flags = ("--model", "nvidia/NVIDIA-Nemotron-Nano-12B-v2-Base", "--gpu-memory", 38, "--format", "json")
+
+    def granularities(release):
+        candidates = fit(*flags, "--bridge-version", release).json["candidates"]
+        return {candidate["set"].get(keys.RECOMPUTE) for candidate in candidates}
+
+    assert "full" in granularities("0.5") - granularities("0.4")

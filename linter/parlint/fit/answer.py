@@ -91,7 +91,7 @@ def fit(recipe: Recipe, rules: Sequence[Rule], loader: Loader) -> Answer:
         return answer._replace(candidates=_by_speed(repaired + roomier[: _THOROUGH.wanted - 1]))
     if found := _roomiest(search):
         return answer._replace(candidates=_by_speed(found))
-    found = _on_fewest(_larger_counts(current.gpus, gpus.node_size(view)), search_on)
+    found = _on_fewest(current.gpus, gpus.node_size(view), search_on)
     return answer._replace(
         candidates=_by_speed(found),
         objection=vetting.objection,
@@ -121,7 +121,7 @@ def fit_model(recipe: Recipe, rules: Sequence[Rule]) -> Answer:
     found = [] if vetting.blockers else _roomiest(search(asked)) if isinstance(given, int) else []
     rounded = None
     if not found and not vetting.blockers:
-        found = _on_fewest(_larger_counts(asked - (given != asked), node), search)
+        found = _on_fewest(asked - (given != asked), node, search)
         rounded = _rounded(found, search)
     found = _by_speed(found)
     guide = starting_point(view)
@@ -182,7 +182,14 @@ def _larger_counts(total: int, node: int) -> Iterator[int]:
     yield from (nodes * node for nodes in range(total // node + 1, _MOST_NODES + 1))
 
 
-def _on_fewest(counts: Iterator[int], search_on: Callable[[int], Search]) -> list[Candidate]:
+def _on_fewest(total: int, node: int, search_on: Callable[[int], Search]) -> list[Candidate]:
+    """On more than `total` GPUs. Where counting up leads nowhere, doubling may."""
+    start = max(total, node)
+    doubled = (start << power for power in range(1, (_MOST_NODES * node // start).bit_length()))
+    return _on_first(_larger_counts(total, node), search_on) or _on_first(doubled, search_on)
+
+
+def _on_first(counts: Iterator[int], search_on: Callable[[int], Search]) -> list[Candidate]:
     searches = probes = 0
     for total in counts:
         search = search_on(total)

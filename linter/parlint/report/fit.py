@@ -157,10 +157,8 @@ def _print_outlook(screen: Screen, answer: Answer, others: list[Candidate]) -> N
 
 
 def _print_overrides(screen: Screen, candidate: Candidate, nodes: bool) -> None:
-    lines = override_lines(candidate.base, candidate.values)
-    if nodes:
-        each = min(candidate.gpus, gpus.node_size(candidate.view))
-        lines += [f"#SBATCH --nodes={candidate.nodes}", f"#SBATCH --gpus-per-node={each}"]
+    each = min(candidate.gpus, gpus.node_size(candidate.view))
+    lines = override_lines(candidate.base, candidate.values, (candidate.nodes, each) if nodes else None)
     screen.blank()
     for line in lines:
         screen.line("     ", (line, "cyan"))

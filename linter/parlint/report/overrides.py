@@ -8,14 +8,32 @@ import shlex
 from collections.abc import Mapping
 
 from parlint.core.values import Data, literal
+from parlint.core.wording import count
 from parlint.recipe import keys
 from parlint.recipe.recipe import Recipe
 
 _RL_SWITCH = "activation_checkpointing"
 
 
-def override_lines(recipe: Recipe, values: Mapping[str, Data]) -> list[str]:
+def override_lines(
+    recipe: Recipe, values: Mapping[str, Data], size: tuple[int, int] | None = None
+) -> list[str]:
+    """`size` is a new number of nodes, and of GPUs in each."""
     spelt = _spelt(recipe, values)
+    if size is None:
+        return _lines(recipe, spelt)
+    nodes, each = size
+    if "." not in recipe.spell(keys.GPUS_PER_NODE):  # the launcher sizes the job, and not the config
+        return [*_lines(recipe, spelt), f"#SBATCH --nodes={nodes}", f"#SBATCH --gpus-per-node={each}"]
+    if "." not in recipe.spell(keys.NODES):
+        return [*_lines(recipe, spelt), f"# give training {count(nodes * each, 'GPU')}"]
+    spelt[recipe.spell(keys.NODES)] = nodes
+    if recipe.value(keys.GPUS_PER_NODE).data != each:
+        spelt[recipe.spell(keys.GPUS_PER_NODE)] = each
+    return _lines(recipe, spelt)
+
+
+def _lines(recipe: Recipe, spelt: Mapping[str, Data]) -> list[str]:
     if recipe.path.endswith(".py") and not any(name.startswith("-") for name in spelt):
         return [
             f"cfg.{name} = {list(data) if isinstance(data, tuple) else data!r}"
@@ -27,7 +45,7 @@ def override_lines(recipe: Recipe, values: Mapping[str, Data]) -> list[str]:
 
 
 def _spelt(recipe: Recipe, values: Mapping[str, Data]) -> dict[str, Data]:
-    """By the file's own names. The GPU count is the launcher's business, so it is left out."""
+    """By the file's own names. The GPU count is no setting of the file, so it is left out."""
     names = recipe.dialect.spellings
     spelt: dict[str, Data] = {}
     for key, data in values.items():
