@@ -183,3 +183,27 @@ def test_a_launch_command_overrides_the_file(tmp_path, values):
 )
 def test_older_releases_pad_packed_samples_themselves(others, flags, multiple, read, values):
     assert values(*read(BASE, others, **flags), "packing.pad_multiple") == [multiple]
+
+
+def test_the_model_is_the_one_that_the_provider_builds(read, values):
+    [config] = read("policy: {model_name: Qwen/Qwen3.5-9B, megatron_cfg: {enabled: true}}")
+    assert values(config, LAYERS, SEQ) == [32, ...]
+
+
+def test_model_overrides_cannot_repeat_a_key_of_megatron_cfg(child):
+    [config] = child(megatron("model_overrides: {context_parallel_size: 2, rotary_base: 100}"))
+    assert [(remark.rule, remark.blame) for remark in config.remarks] == [("invalid-backend", [CP])]
+
+
+@pytest.mark.parametrize(
+    ("filler", "reason"),
+    [
+        (f"a: &a [{'1,' * 75}]\nb: [{'*a,' * 75}]\n", "10,000 values, with its parents"),
+        (f"# {'x' * 160_000}\n", "300,000 characters, with its parents"),
+        (f"# {'x' * 300_000}\n", "longer than 300,000 characters"),
+    ],
+    ids=["values", "characters", "one-file"],
+)
+def test_a_file_and_its_parents_share_the_limits(read, filler, reason):
+    with pytest.raises(InputError, match=reason):
+        read(f"defaults: base.yaml\n{filler}", {"base.yaml": BASE + filler})

@@ -18,8 +18,10 @@ from parlint.core.values import Unknown
 from parlint.yaml.nodes import Content, Document, Duplicate, Node
 from parlint.yaml.scalars import plain_scalar
 
-NODES = 20_000
-"""Keys and values in one file, with its aliases expanded."""
+# For one config, its parents included.
+NODES = 10_000
+"""Keys and values, with aliases expanded."""
+CHARACTERS = 300_000
 
 _TAG = "tag:yaml.org,2002:"
 _TOO_DEEP = f"it nests more than {limits.NESTING} levels deep"
@@ -30,6 +32,8 @@ _BRACKET_RUN = re.compile(rf"[\[{{]{{{4 * limits.NESTING}}}")
 @lru_cache(maxsize=1)  # a file is recognised by one reader and may be read by another
 def compose(source: Source) -> Document:
     """The one document in a file. Raises InputError for what OmegaConf could not load."""
+    if len(source.text) > CHARACTERS:
+        raise InputError(f"it is longer than {CHARACTERS:,} characters", Span(source.path))
     if run := _BRACKET_RUN.search(source.text):
         raise InputError(_TOO_DEEP, source.span(run.start(), run.start() + 1))
     return _Composer(source).document()

@@ -29,6 +29,12 @@ class Node(NamedTuple):
         """The children of a mapping. Anything else has none."""
         return self.content if isinstance(self.content, dict) else {}
 
+    @property
+    def size(self) -> int:
+        """How many keys and values it holds, with its aliases expanded."""
+        items = self.content if isinstance(self.content, list) else self.entries.values()
+        return 1 + len(self.entries) + sum(item.size for item in items)
+
     def find(self, key: str) -> Node | None:
         """The node at a dotted key, as written: interpolations are not followed."""
         node: Node | None = self

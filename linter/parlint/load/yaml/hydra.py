@@ -35,7 +35,7 @@ def uses_hydra(root: Node) -> bool:
 
 def compose_groups(path: str, document: Document, workspace: Workspace) -> Family:
     family = Family(document.root, [], [], [])
-    return family._replace(root=_compose(document, "", (path,), Parents(workspace, document.root), family))
+    return family._replace(root=_compose(document, "", (path,), Parents(workspace, path, document), family))
 
 
 def _compose(

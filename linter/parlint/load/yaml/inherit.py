@@ -10,7 +10,7 @@ from parlint.core.errors import InputError
 from parlint.core.findings import Finding
 from parlint.core.tree import beside, inside
 from parlint.load.workspace import Workspace
-from parlint.yaml.compose import compose
+from parlint.yaml.compose import CHARACTERS, NODES, compose
 from parlint.yaml.nodes import Document, Duplicate, Node, merge
 
 FILES = 100
@@ -29,9 +29,16 @@ class Family(NamedTuple):
 class Parents:
     """Opens the files that one config builds on, within limits."""
 
-    def __init__(self, workspace: Workspace, root: Node) -> None:
+    def __init__(self, workspace: Workspace, path: str, document: Document) -> None:
         self.workspace = workspace
-        self._budget = limits.Budget(FILES, "parent files", root.span)
+        span = document.root.span
+        self._files = limits.Budget(FILES, "parent files", span)
+        self._text = limits.Budget(CHARACTERS, "characters, with its parents", span)
+        self._nodes = limits.Budget(NODES, "values, with its parents", span)
+        self._counted = {path}
+        if default_items(document.root):
+            self._text.spend(len(workspace.tree.source(path).text))
+            self._nodes.spend(document.root.size)
 
     def open(self, path: str, named: Node, chain: tuple[str, ...]) -> Document:
         if path in chain:
@@ -39,8 +46,13 @@ class Parents:
             raise InputError(f"the file inherits from itself: {names}", named.span)
         if len(chain) > limits.INHERITANCE_DEPTH:
             raise InputError(f"it inherits through more than {limits.INHERITANCE_DEPTH} files", named.span)
-        self._budget.spend()
-        return self.workspace.remember(("yaml", path), lambda: compose(self.workspace.tree.source(path)))
+        self._files.spend()
+        source, new = self.workspace.tree.source(path), path not in self._counted
+        self._counted.add(path)
+        self._text.spend(len(source.text) if new else 0)
+        document = self.workspace.remember(("yaml", path), lambda: compose(source))
+        self._nodes.spend(document.root.size if new else 0)
+        return document
 
 
 def default_items(root: Node) -> list[Node]:
@@ -51,7 +63,7 @@ def default_items(root: Node) -> list[Node]:
 
 
 def inherit(path: str, document: Document, workspace: Workspace) -> Family:
-    return _inherit(document, Parents(workspace, document.root), (path,))
+    return _inherit(document, Parents(workspace, path, document), (path,))
 
 
 def _inherit(document: Document, parents: Parents, chain: tuple[str, ...]) -> Family:

@@ -82,6 +82,13 @@ _DEFAULTS: dict[str, Data] = {
     "optimizer.use_distributed_optimizer": True,
     "ddp.average_in_collective": False,
 }
+# These hold whatever the model's own config or a missing parent says.
+_NOT_FROM_THE_MODEL: dict[str, Data | Unknown] = {
+    keys.VPP: None,
+    keys.LAYOUT: None,
+    keys.SEQ: Unknown("it is not set"),
+    "architecture.provider": True,  # NeMo-RL builds the model with `to_megatron_provider()`
+}
 _HF_NAMES = {
     "num_hidden_layers": keys.LAYERS,
     "hidden_size": keys.HIDDEN,
@@ -149,9 +156,8 @@ def _read_model(reading: Reading, role: str) -> Draft:
     reading.copy(draft, editable)
     if not isinstance(reading.config.get(editable[keys.MODEL_ID]), str):
         draft.gaps[keys.MODEL] = f"{editable[keys.MODEL_ID]} is not given"
-    draft.settings |= {
-        key: Value(None, Origin.DEFAULT) for key in (keys.VPP, keys.LAYOUT) if key not in draft.settings
-    }
+    for key, data in _NOT_FROM_THE_MODEL.items():
+        draft.settings.setdefault(key, Value(data, Origin.DEFAULT))
     for switch in _SWITCHED:
         editable |= _copy_switched(reading, draft, role, switch)
     if precision := reading.value(f"{role}.precision"):

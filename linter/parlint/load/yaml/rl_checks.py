@@ -37,6 +37,7 @@ def check_model(reading: Reading, draft: Draft, role: str) -> list[Finding]:
     sections = [role, f"{role}.megatron_cfg", f"{role}.megatron_cfg.optimizer"]
     return [
         *_conflicts(reading, role),
+        *_overridden_twice(reading, draft, role),
         *_ignored(reading, role),
         *misspelt_keys(reading, draft, [*sections, "cluster"] if role == "policy" else sections, others),
     ]
@@ -57,6 +58,22 @@ def _conflicts(reading: Reading, role: str) -> Iterator[Finding]:
                 f"set {second} to false",
                 severity=Severity.ERROR,
                 span=reading.anchor(second, first),
+                rule="invalid-backend",
+            )
+
+
+def _overridden_twice(reading: Reading, draft: Draft, role: str) -> Iterator[Finding]:
+    """`model_overrides` is only for the fields that `megatron_cfg` has no key for."""
+    section = f"{role}.megatron_cfg"
+    own = {*reading.config.entries(section)}
+    for name, node in reading.config.entries(f"{section}.model_overrides").items():
+        if name in own or draft.dialect.spellings.get(f"model.{name}") == f"{section}.{name}":
+            yield Finding(
+                f"NeMo-RL refuses {name} in model_overrides, since megatron_cfg has that key",
+                [f"model.{name}"],
+                f"set {section}.{name} instead",
+                severity=Severity.ERROR,
+                span=node.span,
                 rule="invalid-backend",
             )
 
