@@ -1,4 +1,4 @@
-"""The public names for rule authors. docs/writing-a-rule.md describes them."""
+"""The public names for rule authors. Only those that docs/writing-a-rule.md lists are supported."""
 
 from __future__ import annotations
 
