@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from math import lcm, prod
 
-from parlint.api import Context, Data, Finding, Fix, Severity, closest, keys, literal, series
+from parlint.api import Context, Data, Finding, Fix, Origin, Severity, closest, keys, literal, series
 
 FSDP = "ddp.use_megatron_fsdp"
 DISPATCHER = "model.moe_token_dispatcher_type"
@@ -161,14 +161,28 @@ def precision_key(c: Context, key: str) -> str:
     return inner if inner in c.recipe.settings else key
 
 
+def is_given(c: Context, key: str) -> bool:
+    """Whether the config or a base that was read sets this, even to a value that is unknown."""
+    return c.recipe.value(key).origin is not Origin.DEFAULT
+
+
+def rare(c: Context, key: str) -> Data:
+    """A setting that no recipe of Bridge's turns on, so that an unknown base is taken not to either.
+
+    An unknown value that the config does give ends the check.
+    """
+    value: Data = c[key] if is_given(c, key) else c.get(key)
+    return value
+
+
 def trains(c: Context) -> bool:
     """False for a run that only evaluates, such as a distillation teacher."""
-    return not c.get("validation.skip_train")
+    return not rare(c, "validation.skip_train")
 
 
 def sizes_own_microbatches(c: Context) -> bool:
-    """Whether the front end fills each microbatch to a number of tokens, whatever the micro batch."""
-    return bool(c.get("packing.enabled") or c.get("packing.tokens"))
+    """Whether the front end may fill each microbatch to a number of tokens, whatever the micro batch."""
+    return bool(c.get("packing.enabled", True) or c.get("packing.tokens", True))
 
 
 def has_experts(c: Context) -> bool:

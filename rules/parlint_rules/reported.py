@@ -44,9 +44,11 @@ OmegaConf refuses such a file even when both values agree, and other loaders sil
 invalid_backend = Rule(
     "invalid-backend",
     Severity.ERROR,
-    """A NeMo-RL policy enables more than one training backend.
+    """A NeMo-RL config has options that NeMo-RL refuses together.
 
-Turn on either `megatron_cfg` or `dtensor_cfg`. The other is often switched on by a parent file.
+The commonest is two training backends: turn on either `megatron_cfg` or `dtensor_cfg`. The other is often
+switched on by a parent file. Others are packing with dynamic batching, a key of `megatron_cfg` repeated in
+`model_overrides`, and a cluster that generation takes up entirely.
 """,
 )
 

@@ -92,3 +92,10 @@ def test_an_old_core_drops_the_layers_that_a_hybrid_model_has_left_over():
     (finding,) = run_rules(config, load_rules()).findings
     assert finding.severity is Severity.WARNING
     assert finding.message == "PP 3 does not divide 8 layers, so the last 2 would be dropped"
+
+
+def test_unsetting_the_packing_specs_of_an_old_release_turns_packing_off():
+    specs = "dataset.packed_sequence_specs"
+    packed = {keys.MBS: 2, f"{specs}.packed_sequence_size": 2048}
+    assert errors(packed, "0.5") == {"invalid-packing"}
+    assert errors({**packed, specs: None}, "0.5") == set()

@@ -1,6 +1,6 @@
 """Figures that make advice concrete."""
 
-from parlint.api import Context, Data, gpus, memory, topology
+from parlint.api import Context, Data, gpus, keys, memory, topology
 
 
 def peak_with(c: Context, changes: dict[str, Data]) -> int | None:
@@ -22,8 +22,10 @@ def islands(c: Context, axis: topology.Axis) -> str:
 
 def must_use_network(c: Context, axis: topology.Axis) -> bool:
     """In a rack, schedulers leave nodes out to keep groups whole, so only one that is too large counts."""
-    island = topology.island_size(c)
-    if island > gpus.node_size(c) and topology.group_span(c, axis) <= island:
+    island, span = topology.island_size(c), topology.group_span(c, axis)
+    if span > c.get(keys.GPUS, span):  # an error, with a rule of its own
+        return False
+    if island > gpus.node_size(c) and span <= island:
         return False
     return topology.uses_network(c, axis)
 

@@ -26,9 +26,8 @@ rule = Rule(
 
 @rule.check
 def long_sequences(c: Context) -> Finding | None:
-    if (length := sizes.sequence_length(c)) <= c.options["short-length"] and length < c.options[
-        "long-length"
-    ]:
+    length = sizes.sequence_length(c)
+    if length <= c.options["short-length"] and length < c.options["long-length"]:
         return None
     wanted = 4 if length >= c.options["long-length"] else 2
     if (cp := c[keys.CP]) >= wanted or not trains(c):

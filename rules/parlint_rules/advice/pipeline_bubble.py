@@ -5,10 +5,11 @@ of the time. More microbatches shrink that share, and so does VPP. M is global b
 adding nodes without raising the batch makes it worse.
 
 This is a note above `note-percent` and a warning above `warning-percent`. Of the 209 pipelines among the
-performance recipes of Bridge 0.8.0, 2 are above 25% and none is above 50%.
+performance recipes of Bridge 0.8.0, 2 are above 25% and none is above 50%. It stays a note where an unknown
+base could shrink the bubble.
 """
 
-from parlint.api import Context, Finding, Rule, Severity, count, keys, sizes
+from parlint.api import Context, Data, Finding, Rule, Severity, count, keys, series, sizes
 from parlint_rules.common import sizes_own_microbatches, trains
 
 rule = Rule(
@@ -20,23 +21,33 @@ rule = Rule(
 )
 
 
+# What an unknown base is taken to leave.
+_USUAL: dict[str, Data] = {keys.TP: 1, keys.CP: 1, keys.VPP: None, keys.LAYOUT: None, keys.MBS: 1}
+
+
 @rule.check
 def idle_share(c: Context) -> Finding | None:
     if (pp := c[keys.PP]) == 1 or sizes_own_microbatches(c) or not trains(c):
         return None
-    number, vpp = sizes.microbatches(c), c[keys.VPP] or 1
-    if not number.is_integer() or not sizes.data_parallel(c).is_integer() or (vpp > 1 and number < pp):
+    unknown = {key: value for key, value in _USUAL.items() if not c.known(key)}
+    run = c.with_values(unknown) if unknown else c
+    number, replicas, vpp = sizes.microbatches(run), sizes.data_parallel(run), run[keys.VPP] or 1
+    if not number.is_integer() or not replicas.is_integer() or (vpp > 1 and number < pp):
         return None
-    if (percent := 100 * sizes.bubble(c)) <= min(c.options.values()):
+    if (percent := 100 * sizes.bubble(run)) <= min(c.options.values()):
         return None
+    # More TP or CP can take DP down to 1, and VPP needs as many microbatches as stages.
+    rescues = [key for key in (keys.TP, keys.CP) if key in unknown and replicas > 1]
+    rescues += [keys.VPP] * (not c.known(keys.VPP) and number >= pp)
+    unless = f", unless the base sets {series(keys.LABELS[key] for key in rescues)}" if rescues else ""
     # Enough microbatches for a bubble of a fifth or less, in whole groups of PP.
     enough = -(-4 * (pp - 1) // (vpp * pp)) * pp
     few = count(int(number), "microbatch", "microbatches")
-    ways = [f"global batch {c[keys.GBS] * enough // int(number)} brings it under 20%"]
-    ways += ["a smaller micro batch"] * (c[keys.MBS] > 1) + ["VPP"] * (vpp == 1 and number >= pp)
+    ways = ["a smaller micro batch"] * (run[keys.MBS] > 1) + ["VPP"] * (vpp == 1 and number >= pp)
     return Finding(
-        f"PP {pp} idles for {percent:.0f}% of each step, which has only {few}",
-        blame=[keys.PP, keys.GBS, keys.MBS, keys.VPP],
-        help=f"{ways[0]}; {' or '.join([*ways[1:], 'a smaller PP'])} helps too",
-        severity=None if percent > c.options["warning-percent"] else Severity.NOTE,
+        f"PP {pp} idles for {percent:.0f}% of each step, which has only {few}{unless}",
+        blame=[keys.PP, keys.GBS, keys.MBS, keys.VPP, keys.GPUS],
+        help=f"global batch {c[keys.GBS] * enough // int(number)} brings it under 20%; "
+        f"{series([*ways, 'a smaller PP'])} helps too",
+        severity=None if percent > c.options["warning-percent"] and not rescues else Severity.NOTE,
     )

@@ -2,7 +2,7 @@
 
 Megatron's message for this speaks of performance and sounds like advice, but it is an exception, raised in
 the first forward pass of training. It does not depend on EP or ETP. The providers of Qwen3-VL MoE and GLM-5
-turn SP on by themselves.
+turn SP on by themselves, so name the model if it is one of those.
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, keys

@@ -15,6 +15,7 @@ With hyper-connections, graphs exclude activation offload.
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys, series
 from parlint_rules.common import FINE_OFFLOAD, conflict, shown
+from parlint_rules.sequence.datasets import OFFLINE
 
 rule = Rule(
     "cuda-graph-conflict",
@@ -119,11 +120,7 @@ def _recomputes_experts(c: Context) -> bool:
 @rule.check
 def packed_data(c: Context) -> Finding | None:
     key = "dataset.offline_packing_specs.pad_cu_seqlens"
-    if (
-        not c.has(Trait.CONTAINER_CHECKS)
-        or c[_GRAPHS] == "none"
-        or not c.get("dataset.enable_offline_packing")
-    ):
+    if not c.has(Trait.CONTAINER_CHECKS) or c[_GRAPHS] == "none" or not c.get(OFFLINE):
         return None
     layers = c[_GRAPHS] == "transformer_engine" and (not _scope(c) or "attn" in _scope(c))
     if not (layers or _whole_iteration(c)) or c[key]:

@@ -4,27 +4,33 @@ The estimate is for the fullest pipeline stage. The GPU's capacity is reduced by
 context, NCCL's buffers and fragmentation. `parlint show` lists the terms, and `parlint fit` searches for the
 cheapest change that fits.
 
-It is only a note when the estimate rests on an assumption and another one would fit, and when the run fits
-with little margin. A thin margin is often lost to fragmentation, which
+It is only a note when the estimate rests on an assumption and another one would fit. One such assumption is
+that samples are as long as the sequence length: for fine-tuning data that is neither packed nor padded to
+it, and in NeMo-RL, that length is only a cap.
+
+It is also a note when the run fits with little margin. A thin margin is often lost to fragmentation, which
 `PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True` avoids.
 """
 
 from collections import Counter
 
-from parlint.api import Context, Data, Finding, Rule, Severity, Trait, gib, gpus, keys, memory, series, sizes
+from parlint.api import Context, Data, Finding, Rule, Severity, gib, gpus, keys, memory, series, sizes
 from parlint_rules.common import suits_gpus, trains
+from parlint_rules.sequence.datasets import fills_the_length
 
 rule = Rule("out-of-memory", Severity.WARNING, __doc__, upstream="torch.cuda.max_memory_allocated")
 
-_STATE = ("weights", "gradients", "optimizer")
+_STATE = "weights, gradients and optimizer"
+_GROUPS = {"weights": _STATE, "gradients": _STATE, "optimizer": _STATE, "logits": "logits"}
 _SHARDING = (keys.TP, keys.PP, keys.EP, keys.PEFT)
 _EXPANDABLE = "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+_SHORT: dict[str, Data] = {keys.SEQ: 128, keys.DATA_SEQ: 128}
 
 # For a setting that had to be assumed, the value that needs the least memory.
 _LEANEST: dict[str, dict[str, Data]] = {
     keys.MBS: {keys.MBS: 1},
     keys.GBS: {keys.GBS: 1},
-    keys.CP: {keys.SEQ: 128, keys.DATA_SEQ: 128},
+    keys.CP: _SHORT,
     keys.SEQ: {keys.SEQ: 128},
     keys.DATA_SEQ: {keys.DATA_SEQ: 128},
     keys.SP: {keys.SP: True},
@@ -63,28 +69,29 @@ def fits_the_gpu(c: Context) -> Finding | None:
         risk = f"; uneven routing can take it to {gib(estimate.high_bytes or 0)}" if uneven else ""
         way_out = f"run with {_EXPANDABLE}, so that fragmentation does not take the rest"
         return Finding(f"{needs}, close to {gpu}{risk}", blame, way_out, label, severity=Severity.NOTE)
+    above = f"above {gpu}"
+    if gib(estimate.peak_bytes) == gib(room):
+        above = f"just above what is usable on the {verdict.gpu}"
     if doubts := _doubts(c, room):
+        if not fills_the_length(c):
+            needs = f"if samples reach the cap of {sizes.sequence_length(c.estimate):,} tokens, {needs}"
         way_out = f"this assumes {series(doubts, 'and')}; if so, {way_out}"
     elif estimate.peak_bytes < 1.05 * room:
         way_out = f"it is close, so set {_EXPANDABLE} first; {way_out}"
-    return Finding(f"{needs}, above {gpu}", blame, way_out, label, severity=Severity.NOTE if doubts else None)
+    return Finding(f"{needs}, {above}", blame, way_out, label, severity=Severity.NOTE if doubts else None)
 
 
 def _breakdown(stage: memory.Stage, room: int) -> tuple[str, str]:
     """Where the bytes go, and what can bring them down."""
     groups: Counter[str] = Counter()
     for term in stage.terms:
-        groups[
-            "state" if term.group in _STATE else "logits" if term.group == "logits" else "activations"
-        ] += term.bytes
-    names = {"state": "weights, gradients and optimizer"}
-    label = "; ".join(f"{names.get(name, name)} {gib(size)}" for name, size in groups.most_common())
-    if groups["state"] > 0.9 * room:
-        return (
-            label,
-            "the model's state alone fills the GPU, so it takes more TP, PP, EP or GPUs; try `parlint fit`",
-        )
-    return label, "recompute, a smaller micro batch or more CP cut the activations; try `parlint fit`"
+        groups[_GROUPS.get(term.group, "activations")] += term.bytes
+    label = "; ".join(f"{name} {gib(size)}" for name, size in groups.most_common())
+    if groups[_STATE] > 0.9 * room:
+        way_out = "the model's state alone fills the GPU, so it takes more TP, PP, EP or GPUs"
+    else:
+        way_out = "recompute, a smaller micro batch or more CP cut the activations"
+    return label, f"{way_out}; try `parlint fit`"
 
 
 def _doubts(c: Context, room: int) -> list[str]:
@@ -97,8 +104,8 @@ def _doubts(c: Context, room: int) -> list[str]:
         leanest[keys.GPUS] = 1024 * sizes.min_gpus(c.estimate)
     named = [key for key in (keys.GPUS, *_SHARDING, *_LEANEST) if key in assumed]
     doubts = [_assumption(c, key, assumed[key]) for key in named]
-    if not c.has(Trait.FIXED_LENGTH) and not c.get("packing.tokens"):
-        leanest.update(_LEANEST[keys.CP])
+    if not fills_the_length(c):
+        leanest.update(_SHORT)
         doubts.insert(0, "samples of the full length")
     if not doubts or (
         not any(key in assumed for key in _SHARDING)

@@ -2,7 +2,8 @@
 
 A run that saves or loads needs the `fsdp_dtensor` checkpoint format with Megatron FSDP, and another format
 without it. Megatron FSDP excludes PyTorch's FSDP2 and the TP-PP-DP rank order. Its version 2 also excludes
-TP, PP, optimizer offload, a per-token loss, FP4 and a pretrained checkpoint.
+TP, PP, optimizer offload, a per-token loss, FP4 and a pretrained checkpoint. From Bridge 0.8, FSDP of either
+kind takes only Adam or SGD.
 """
 
 from collections.abc import Iterator
@@ -44,6 +45,15 @@ def checkpoint_format(c: Context) -> Finding | None:
 def torch_fsdp(c: Context) -> Finding | None:
     key = "dist.use_torch_fsdp2"
     return conflict(c, key, FSDP) if c[FSDP] and c[key] else None
+
+
+@rule.check
+def plain_optimizer(c: Context) -> Finding | None:
+    key = "optimizer.optimizer"
+    if not c.has(Trait.CONTAINER_CHECKS) or c.release.bridge < (0, 8):
+        return None
+    switch = next(filter(c.get, (FSDP, "dist.use_torch_fsdp2")), None)
+    return conflict(c, switch, key) if switch and c[key] not in ("adam", "sgd") else None
 
 
 @rule.check

@@ -8,7 +8,7 @@ state in less than FP32 and, from Core 0.21, for offloading the optimizer.
 from math import gcd
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series, sizes
-from parlint_rules.common import FSDP, divisors, nearest, needs
+from parlint_rules.common import FSDP, divisors, nearest, needs, rare
 
 rule = Rule(
     "optimizer-conflict",
@@ -31,7 +31,7 @@ def instances_divide(c: Context) -> Finding | None:
     if not dense.is_integer() or (expert and not expert.is_integer()):
         return None
     expert = expert or dense
-    if c.get("ddp.expert_num_distributed_optimizer_instances"):
+    if rare(c, "ddp.expert_num_distributed_optimizer_instances"):
         expert = dense
     if dense % instances == 0 and expert % instances == 0:
         return None

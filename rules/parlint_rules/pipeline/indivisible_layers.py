@@ -6,6 +6,7 @@ other stages must share the rest evenly, and VPP must divide every stage.
 
 Bridge 0.8 counts each Qwen3.5 block as two layers, so there every stage also needs an even number.
 Before Core 0.17 a hybrid model starts anyway and leaves out the layers that remain, which is a warning.
+Over an unknown base, which may give a layout or such counts, an uneven split is a note.
 """
 
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ from parlint.api import (
     pattern,
     series,
 )
-from parlint_rules.common import alternatives, divisors
+from parlint_rules.common import alternatives, divisors, is_given
 from parlint_rules.pipeline.suggestions import describe_ends, end_stages, even_layout, layer_unit
 
 rule = Rule(
@@ -88,6 +89,30 @@ def even_split(c: Context) -> Finding | None:
     )
 
 
+@rule.check
+def split_left_to_the_base(c: Context) -> Finding | None:
+    ways = (keys.LAYOUT, *_ENDS, *_FLAGS)
+    if (
+        all(map(c.known, ways))
+        or any(map(c.get, ways))
+        or any(is_given(c, key) and not c.known(key) for key in ways)
+    ):
+        return None
+    if (
+        c[keys.LAYERS] % (pp := c[keys.PP]) == 0
+        or has_quirk(c, Quirk.PLACES_OWN_STAGES)
+        or c.attempt(pattern)
+    ):
+        return None
+    return Finding(
+        f"PP {pp} does not divide {count(c[keys.LAYERS], 'layer')}, so the base has to split them unevenly",
+        blame=[keys.PP, keys.LAYERS, keys.LAYOUT],
+        help=f"use PP {series(alternatives(c, keys.PP, divisors(c[keys.LAYERS])))}, "
+        "or name the base recipe to have its split checked",
+        severity=Severity.NOTE,
+    )
+
+
 def _other_split(c: Context) -> tuple[str, dict[str, Data]]:
     """A split that keeps PP: in words, and as the settings that change."""
     changes: dict[str, Data]
@@ -131,9 +156,16 @@ def _uneven_problems(c: Context, ends: dict[str, int]) -> Iterator[tuple[str, Se
             f"PP 1 with counts for both ends builds only {ends[keys.LAST_STAGE]} of {layers} layers",
             Severity.WARNING,
         )
-    if bool(rest) != bool(others):
-        yield f"PP {pp} leaves {count(max(others, 0), 'other stage')} for the remaining {sum_text}", None
-    if others and rest % others:
+    if others < 0 and not rest:
+        yield f"the layers are split into a first and a last stage, but PP {pp} has only one stage", None
+    given = " and ".join(
+        f"{size} in the {'first' if key == _ENDS[0] else 'last'}" for key, size in ends.items()
+    )
+    if others > 0 and not rest:
+        yield f"{given} stage take all {layers} layers, so PP {pp} has {count(others, 'empty stage')}", None
+    if rest and not others:
+        yield f"PP {pp} with {given} stage holds {layers - rest} layers, but the model has {layers}", None
+    if others > 0 and rest % others:
         yield f"the other {others} stages of PP {pp} cannot share the remaining {sum_text} evenly", None
     held = [*ends.values(), *([rest // others] if others else [])]
     if odd := [size for size in held if size % vpp]:

@@ -2,7 +2,8 @@
 
 Context parallelism gives each rank two equal slices of a sequence, so 2 × CP must divide its length.
 Sequence parallelism splits a rank's share again, so TP × CP must divide it too. The second failure comes
-only with the first batch.
+only with the first batch. It is a warning where the dataset is unknown, since fine-tuning on shorter
+samples escapes it.
 """
 
 from math import lcm
@@ -45,4 +46,8 @@ def sequence_slices(c: Context) -> Finding | None:
     length, (ranks, text) = sizes.sequence_length(c), factors(c, keys.TP, keys.CP)
     if length % ranks == 0 or not (datasets.is_pretraining(c) or datasets.pads_each_batch(c)):
         return None
-    return None if c.known(keys.CP) and context_slices(c) else _finding(c, length, f"{text}, which SP needs")
+    if c.known(keys.CP) and context_slices(c):
+        return None
+    unsure = c.has(Trait.CONTAINER_CHECKS) and not c.known(keys.DATASET)
+    finding = _finding(c, length, f"{text}, which SP needs")
+    return finding._replace(severity=Severity.WARNING) if unsure else finding

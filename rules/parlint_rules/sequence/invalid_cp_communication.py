@@ -49,7 +49,11 @@ def _levels(c: Context) -> list[int]:
 def known_kind(c: Context) -> Finding | None:
     if c[keys.CP] == 1 or not (strange := sorted(kinds(c) - set(_KINDS))) or not has_usual_attention(c):
         return None
-    return not_among(c, KIND, strange[0], _KINDS)
+    finding = not_among(c, KIND, strange[0], _KINDS)
+    if strange == ["allgather"] and not c.known(ATTENTION_VARIANT):  # sparse attention spells it so
+        message = f"{c.spell(KIND)} is allgather, which only a model with sparse attention takes"
+        return finding._replace(message=message, severity=Severity.WARNING)
+    return finding
 
 
 @rule.check

@@ -1,7 +1,8 @@
 """Sequence packing does not agree with the micro batch, CP or SP.
 
 In Bridge, a sample packed offline is a whole microbatch, so the micro batch must be 1. Packing within a batch
-needs a micro batch above 1. Only one of the two may be on.
+needs a micro batch above 1. Only one of the two may be on. Turning offline packing off also takes unsetting
+its `offline_packing_specs`.
 
 In NeMo-RL, CP needs packing. Each packed sample must be padded to a multiple of 2 × CP, times TP when SP is
 on, through `make_sequence_length_divisible_by`.
@@ -10,7 +11,8 @@ on, through `make_sequence_length_divisible_by`.
 from math import lcm
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys
-from parlint_rules.common import conflict
+from parlint_rules.common import conflict, is_given
+from parlint_rules.sequence.datasets import OFFLINE, offline_packing, packed_size
 
 rule = Rule(
     "invalid-packing",
@@ -19,15 +21,8 @@ rule = Rule(
     upstream="ConfigContainer.validate, NeMo-RL's _get_pack_sequence_parameters_for_megatron",
 )
 
-_OFFLINE = "dataset.enable_offline_packing"
 _IN_BATCH = "dataset.enable_in_batch_packing"
 _PADDING = "packing.pad_multiple"
-
-
-def _offline_switch(c: Context) -> str | None:
-    """The setting that turns offline packing on, if it is on. The dataset classes differ in the default."""
-    key = _OFFLINE if c.release.bridge >= (0, 6) else "dataset.packed_sequence_specs.packed_sequence_size"
-    return key if key in c.recipe.settings and (c[key] or 0) > 0 else None
 
 
 def _in_batch_switch(c: Context) -> str | None:
@@ -37,7 +32,7 @@ def _in_batch_switch(c: Context) -> str | None:
 
 @rule.check
 def offline_micro_batch(c: Context) -> Finding | None:
-    if not c.has(Trait.CONTAINER_CHECKS) or not (switch := _offline_switch(c)) or c[keys.MBS] == 1:
+    if not c.has(Trait.CONTAINER_CHECKS) or not (switch := offline_packing(c)) or c[keys.MBS] == 1:
         return None
     return Finding(
         f"offline packing needs micro batch 1, but it is {c[keys.MBS]}",
@@ -48,11 +43,24 @@ def offline_micro_batch(c: Context) -> Finding | None:
 
 
 @rule.check
+def specs_without_packing(c: Context) -> Finding | None:
+    specs = "dataset.offline_packing_specs"
+    if c.release.bridge < (0, 6) or not packed_size(c, specs) or not is_given(c, OFFLINE) or c[OFFLINE]:
+        return None
+    return Finding(
+        f"{c.spell(OFFLINE)} is off, but {c.spell(specs)} is still set, which Bridge refuses",
+        blame=[OFFLINE, specs],
+        help=f"unset {c.spell(specs)} too, or turn the packing on",
+        fix=Fix({specs: None}, safe=True),
+    )
+
+
+@rule.check
 def in_batch_micro_batch(c: Context) -> Finding | None:
     if not c.has(Trait.CONTAINER_CHECKS) or not (switch := _in_batch_switch(c)):
         return None
-    if _offline_switch(c) == _OFFLINE:
-        return conflict(c, switch, _OFFLINE)
+    if offline_packing(c) == OFFLINE:
+        return conflict(c, switch, OFFLINE)
     if c[keys.MBS] > 1:
         return None
     return Finding(

@@ -3,10 +3,14 @@
 Bridge keeps the length in two places, `model.seq_length` and `dataset.seq_length`, and refuses to start
 unless they agree. A recipe sets both, so an override has to as well.
 
+Bridge compares them for its own pretraining and fine-tuning datasets, and a base that is not named is taken
+to use one of those. Where the config builds a dataset whose class is unknown, this is a warning.
+
 From Bridge 0.6, `dataset.sequence_length` is overwritten by `dataset.seq_length` and cannot stand in for it.
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, Trait, keys
+from parlint_rules.common import is_given
 from parlint_rules.sequence import datasets
 
 rule = Rule("mismatched-sequence-length", Severity.ERROR, __doc__, upstream="ConfigContainer.validate")
@@ -31,4 +35,5 @@ def lengths_agree(c: Context) -> Finding | None:
         blame=[*[_OLD_SPELLING] * misspelt, keys.SEQ, keys.DATA_SEQ],
         help=way_out + (f"; Bridge overwrites {_OLD_SPELLING} with it" if misspelt else ""),
         fix=Fix({stale: c[meant]}) if clear else None,
+        severity=Severity.WARNING if is_given(c, keys.DATASET) and not c.known(keys.DATASET) else None,
     )

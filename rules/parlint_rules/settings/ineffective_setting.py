@@ -8,7 +8,9 @@ Either the framework overwrites it, or it sits behind a switch that is off.
 | overlap switches on `model` or `ddp` | a `comm_overlap` section, even one that omits them |
 | `use_distributed_optimizer` or `overlap_param_gather` off in one section | the same switch on in the other |
 | `sequence_parallel` | TP 1 |
+| `tp_comm_overlap` | SP being off |
 | `dataset.sequence_length` | `dataset.seq_length`, from Bridge 0.6 |
+| full recompute | a hybrid model, before Core 0.18 |
 | options of recompute, offload, FSDP or the flex dispatcher | their switch being off |
 
 Only settings that the checked file itself writes are reported.
@@ -16,8 +18,17 @@ Only settings that the checked file itself writes are reported.
 
 from collections.abc import Iterator
 
-from parlint.api import Context, Data, Finding, Rule, Severity, Trait, keys, literal, vocabulary
-from parlint_rules.common import DISPATCHER, FINE_OFFLOAD, FLEX_BACKEND, FSDP, OVERLAP_SETTINGS, change
+from parlint.api import Context, Data, Finding, Rule, Severity, Trait, keys, literal, pattern, vocabulary
+from parlint_rules.common import (
+    DISPATCHER,
+    FINE_OFFLOAD,
+    FLEX_BACKEND,
+    FSDP,
+    OVERLAP_SETTINGS,
+    change,
+    core_before,
+    overlap_key,
+)
 
 rule = Rule("ineffective-setting", Severity.NOTE, __doc__, upstream="runtime_config_update")
 
@@ -105,8 +116,8 @@ def without_tp_or_sp(c: Context) -> Iterator[Finding]:
         yield _lost(
             c, keys.SP, "TP is 1", keys.TP, "SP splits sequences over the TP ranks; CP does so without TP"
         )
-    key = "comm_overlap.tp_comm_overlap"
-    if c.writes(key) and c.get(key) and c[keys.TP] > 1 and not c["model.tp_comm_overlap"]:
+    key = overlap_key(c, "model.tp_comm_overlap")
+    if c.has(Trait.CONTAINER_CHECKS) and c.writes(key) and c.get(key) and c[keys.TP] > 1 and not c[keys.SP]:
         yield _lost(c, key, "SP is off", keys.SP, change(c, keys.SP, True))
 
 
@@ -115,8 +126,15 @@ def replaced_settings(c: Context) -> Iterator[Finding]:
     if not c.has(Trait.CONTAINER_CHECKS):
         return
     key = "dataset.sequence_length"
-    if c.release.bridge >= (0, 6) and c.writes(key) and c[key] != c[keys.DATA_SEQ] == c[keys.SEQ]:
-        why = f"{keys.DATA_SEQ} overwrites it with {c[keys.DATA_SEQ]}"
+    data = c.get(keys.DATA_SEQ)
+    # Where the two lengths differ, that error names this key.
+    if (
+        c.release.bridge >= (0, 6)
+        and c.writes(key)
+        and c[key] != data
+        and data in (None, c.get(keys.SEQ, data))
+    ):
+        why = f"{keys.DATA_SEQ} overwrites it" + (f" with {data}" if data else "")
         yield _lost(c, key, why, keys.DATA_SEQ, f"set {keys.DATA_SEQ} and {keys.SEQ} instead")
     key = "train.rampup_batch_size"
     if c.release.core >= (0, 18) and c.writes(key) and c[key]:
@@ -125,6 +143,14 @@ def replaced_settings(c: Context) -> Iterator[Finding]:
     if c.writes(key) and c[key] and not vocabulary.is_padded(c) and c[keys.VOCAB] % c[keys.TP]:
         why = f"Bridge does not pad a given {c.spell(keys.VOCAB)}"
         yield _lost(c, key, why, keys.VOCAB, f"unset {c.spell(keys.VOCAB)}, or give a padded size")
+
+
+@rule.check
+def recompute_in_a_hybrid(c: Context) -> Finding | None:
+    key = keys.RECOMPUTE
+    if not core_before(c, 18) or not c.writes(key) or c[key] != "full" or not pattern(c):
+        return None
+    return _lost(c, key, "hybrid models read it only from Core 0.18", keys.PATTERN, "use a newer release")
 
 
 @rule.check

@@ -6,7 +6,7 @@ GPUs / (TP × CP × PP). EP does not enter. Adding nodes raises DP, so a batch t
 In Megatron-LM and from Bridge 0.5, the same holds for the evaluation batch, which defaults to the
 training batch. `train.decrease_batch_size_if_needed` rounds only the training batch down.
 
-When that switch is unknown it is taken as off, which is how every shipped recipe leaves it.
+A base recipe that is not named is taken to leave that switch off, as all of Bridge's recipes do.
 """
 
 from parlint.api import Context, Finding, Fix, Rule, Severity, keys, series, sizes
@@ -15,6 +15,7 @@ from parlint_rules.common import (
     divisors,
     multiples_around,
     nearest,
+    rare,
     sizes_own_microbatches,
 )
 
@@ -27,13 +28,13 @@ _EVAL_MICRO = "validation.eval_micro_batch_size"
 
 @rule.check
 def training_batch(c: Context) -> Finding | None:
-    if c.get("train.step_batch_size_schedule"):
+    if rare(c, "train.step_batch_size_schedule"):
         return None
     batch = c[keys.GBS]
     # An unknown factor can only make the divisor larger.
     micro = 1 if sizes_own_microbatches(c) else c.get(keys.MBS, 1)
     replicas = _replicas(c) if batch % micro == 0 or c.attempt(sizes.data_parallel) else 1
-    if batch % (micro * replicas) == 0 or (c.get(_ROUND_DOWN) and batch > micro * replicas):
+    if batch % (micro * replicas) == 0 or (batch > micro * replicas and rare(c, _ROUND_DOWN)):
         return None
     return _finding(c, "global batch", keys.GBS, keys.MBS, micro, replicas)
 
@@ -45,7 +46,7 @@ def evaluation_batch(c: Context) -> Finding | None:
     own = any(c.recipe.value(key).known and c.declared(key) for key in (_EVAL_BATCH, _EVAL_MICRO))
     if not own and not c.get(_ROUND_DOWN):
         return None
-    if c.get("dist.eval_context_parallel_size"):
+    if rare(c, "dist.eval_context_parallel_size"):
         return None
     micro, replicas = c[_EVAL_MICRO], _replicas(c)
     if (c[_EVAL_BATCH], micro) == (c.get(keys.GBS), c.get(keys.MBS)) and training_batch(c):
@@ -58,7 +59,7 @@ def evaluation_batch(c: Context) -> Finding | None:
 def _replicas(c: Context) -> int:
     """DP. It counts as 1 where another rule reports the GPU count, or where encoders take some GPUs."""
     replicas = sizes.data_parallel(c)
-    return int(replicas) if replicas.is_integer() and not c.get("model.dist_train.use_dist_train") else 1
+    return int(replicas) if replicas.is_integer() and not rare(c, "model.dist_train.use_dist_train") else 1
 
 
 def _finding(c: Context, name: str, key: str, micro_key: str, micro: int, replicas: int) -> Finding:
