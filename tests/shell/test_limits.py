@@ -29,6 +29,8 @@ BOMBS = {
     "deep subshells": "( " * 3000 + ":" + " )" * 3000,
     "deep expansions": "echo " + "${A:-" * 3000 + "}" * 3000,
     "huge script": "true\n" * 50_000,
+    "many words": "a " * 90_000,
+    "long pipeline": "a|" * 90_000 + "a",
     "many runs": "for i in {1..300}; do python pretrain_gpt.py --seed $i; done",
 }
 

@@ -158,7 +158,7 @@ class Machine:
                 self.variables[name] = value
 
     def record(self, words: list[Text]) -> None:
-        self.budget.spend(len(self.formulas) // 16)
+        self.budget.spend(2 * len(words) + len(self.formulas) // 16)
         formulas = tuple(self.formulas.values())
         self.commands.append(Command(tuple(words), self.processes, self.scalar("PWD"), formulas))
 

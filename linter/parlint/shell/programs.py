@@ -48,8 +48,14 @@ def _follow(words: list[Text], machine: Machine) -> bool:
     """Read the script that a command hands to another shell, if there is one."""
     runner = machine.host.runs_scripts(words[0].chars)
     for index, word in enumerate(words):
+        shell = _SHELL.fullmatch(word.chars)
+        wraps = runner and word.chars.partition("=")[0] == "--wrap"
+        script = (runner or not index) and (_SCRIPT.fullmatch(word.chars) or stored_file(word, machine))
+        if not (shell or wraps or script):
+            continue
+        machine.budget.spend(len(words) // 64)
         starter, rest = words[:index], words[index + 1 :]
-        if _SHELL.fullmatch(word.chars):
+        if shell:
             options = ""
             while rest and rest[0].chars.startswith("-"):
                 option = rest.pop(0).chars
@@ -60,13 +66,11 @@ def _follow(words: list[Text], machine: Machine) -> bool:
             if not rest or "s" in options:
                 return _child(starter, word, machine.input, rest, machine)
             word, rest = rest[0], rest[1:]
-        elif runner and word.chars.partition("=")[0] == "--wrap":
+        elif wraps:
             inline = word.partition("=")[1]
             return _child(
                 starter + rest[inline is None :], word, inline or next(iter(rest), None), [], machine
             )
-        elif not ((runner or not index) and (_SCRIPT.fullmatch(word.chars) or stored_file(word, machine))):
-            continue
         if found := find_script(word, machine):
             return _child(starter, *found, rest, machine)
     text = machine.input

@@ -22,7 +22,8 @@ _HIDDEN = re.compile(
 )
 _IDLE_CONTINUATION = re.compile(r"(?<=\n)\\\n|\\(?=\n[ \t]*\n|\n?\Z)")
 _DOCUMENT = re.compile(r"""^[^#\n]*?(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*)(?:\\\n|.)*\n""", re.M)
-_LINE_END = re.compile(r"(?<![\\\n])\n")
+# With the comment lines after it, since the tree is slow to search among many comments in a row.
+_LINE_END = re.compile(r"(?<![\\\n])\n(?:[ \t]*(?:#.*)?\n)*")
 _ONE_LINE = (
     "command",
     "variable_assignments",
@@ -67,7 +68,7 @@ def _overrun(root: Node, chars: str, budget: Budget) -> Iterator[int]:
     """Where a command needs a semicolon: after `A=1 B=2`, or a long pipe, the grammar misses the line end."""
     for match in _LINE_END.finditer(chars):
         budget.spend()
-        node = root.descendant_for_byte_range(*match.span())
+        node = root.descendant_for_byte_range(match.start(), match.start() + 1)
         if node is None or node.type not in (*_ONE_LINE, "ERROR"):
             continue
         budget.spend(node.child_count // 16)
@@ -88,7 +89,7 @@ def _tree(chars: str, budget: Budget) -> Node:
         reads -= 1
         return data[offset : offset + _CHUNK] if reads > 0 else b""
 
-    budget.spend(10 + len(data) // 16)
+    budget.spend(10 + len(data) // 16 + 4 * data.count(b"|"))  # a long pipeline is slow to parse
     root = Parser(_bash()).parse(read).root_node
     budget.spend(allowance - reads if reads > 0 else 1 << 60)
     return root
