@@ -59,7 +59,6 @@ def test_settings(tmp_path, flags, key, expected):
         ("--normalization rmsnorm", "model.normalization"),
         ("--swiglu '--num-experts 8'", "model.gated_linear_unit"),
         ("--num-experts 8 --moe-layer-freq '[1]*999999999'", "model.moe_layer_freq"),
-        ("--fp16", "model.fp16"),
         ("--seq-length 2048", keys.SEQ),
         ("--num-attention-heads 12", keys.HEADS),
         ("--pipeline-model-parallel-size 4 --num-layers-per-virtual-pipeline-stage 4", keys.VPP),
@@ -154,6 +153,39 @@ def test_vpp_follows_a_pp_from_set(tmp_path):
     megatron(tmp_path, "--pipeline-model-parallel-size 4 --num-layers-per-virtual-pipeline-stage 2")
     shown = run("show", "job.sh", "--set", f"{keys.PP}=2", "--format", "json", cwd=tmp_path).json
     assert shown["configs"][0]["values"][keys.VPP] == 6
+
+
+@pytest.mark.parametrize(
+    ("flags", "setting", "refused"),
+    [
+        ("--tensor-model-parallel-size 2 --sequence-parallel --tp-comm-overlap", f"{keys.TP}=1", True),
+        ("--tensor-model-parallel-size 2 --sequence-parallel --tp-comm-overlap", f"{keys.TP}=4", False),
+        ("--num-layers-per-virtual-pipeline-stage 2", "pipeline-model-parallel-size=8", True),
+        ("--pipeline-model-parallel-size 8 --num-layers-per-virtual-pipeline-stage 2", f"{keys.PP}=4", False),
+        ("--recompute-activations", f"{keys.RECOMPUTE_METHOD}=block", True),
+        ("--recompute-activations --recompute-method block", f"{keys.RECOMPUTE}=full", False),
+    ],
+)
+def test_set_is_refused_as_the_flag_would_be(tmp_path, flags, setting, refused):
+    megatron(tmp_path, flags)
+    found = run("check", "job.sh", "--set", setting, "--format", "json", cwd=tmp_path).json["findings"]
+    assert any(finding["rule"] == "invalid-argument" for finding in found) == refused
+
+
+def test_two_precisions_are_one_finding(tmp_path):
+    megatron(tmp_path, "--fp16")
+    found = run("check", "job.sh", "--format", "json", cwd=tmp_path).json["findings"]
+    assert [finding["rule"] for finding in found] == ["precision-conflict"]
+
+
+def test_the_one_node_of_a_lone_torchrun_is_not_spelt_as_its_processes(tmp_path):
+    nodes = megatron(tmp_path, "").value(keys.NODES)
+    assert (nodes.data, nodes.spelling) == (1, "")
+
+
+def test_the_nemo_command_is_counted_as_skipped(tmp_path):
+    with pytest.raises(Skipped, match="nemo llm"):
+        runs(tmp_path, "nemo llm pretrain --factory llama3_8b trainer.num_nodes=3")
 
 
 MODEL_ARGS = """

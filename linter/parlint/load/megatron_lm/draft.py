@@ -8,7 +8,7 @@ from typing import Any
 from parlint.core.span import Span
 from parlint.core.values import Data, Origin, Unknown, Value
 from parlint.load.megatron_lm import checkout
-from parlint.load.megatron_lm.flags import defaults
+from parlint.load.megatron_lm.flags import defaults, takes
 from parlint.load.megatron_lm.mapping import Formula, compute, dialect, formulas
 from parlint.load.megatron_lm.parsing import Arguments
 from parlint.load.megatron_lm.refusals import refusals
@@ -59,14 +59,9 @@ def translate(
         arguments.gap = "--yaml-cfg replaces the flags"
     elif not arguments.gap and not {"hidden_size", "num_attention_heads"} <= values.keys():
         arguments.gap = "the flags do not give the model's size, so more must come from elsewhere"
-    overridden = dict(workspace.options.overrides)
-    for key, data in overridden.items():  # so that what follows from a flag follows `--set` too
-        if key in (keys.PP, keys.VPP, keys.LAYERS) and isinstance(data, int | None):
-            values[formulas()[key].dests[0]] = Value(data, via="--set")
-    if keys.VPP in overridden:
-        values.pop("num_layers_per_virtual_pipeline_stage", None)
-    draft.remarks += arguments.remarks
-    draft.remarks += [one for one in refusals(arguments) if not overridden.keys() & set(one.blame)]
+    for key, data in workspace.options.overrides:
+        _override(arguments, key, data)
+    draft.remarks += [*arguments.remarks, *refusals(arguments)]
     _repair(arguments)
     if arguments.gap:
         draft.gaps[""] = arguments.gap
@@ -84,6 +79,30 @@ def translate(
     _overlap_p2p(draft, arguments)
     _vocabulary(draft, workspace)
     return draft
+
+
+def _override(arguments: Arguments, key: str, data: Data) -> None:
+    """`--set` as if the flag were edited, so that what follows from the flag, or refuses it, follows too."""
+    formula = formulas().get(key, Formula((key.lstrip("-").replace("-", "_"),)))  # or by the flag's name
+    if formula.compute or not takes(dest := formula.dests[0], data):
+        return
+    values = arguments.values
+    for alias, targets in _ALIASES.items():
+        if targets[0][0] == dest and alias in values:
+            _expand(values, alias)
+    if dest == formulas()[keys.VPP].dests[0]:
+        values.pop("num_layers_per_virtual_pipeline_stage", None)
+    values[dest] = Value(defaults()[dest] if data is None else data, via="--set")
+
+
+def _expand(values: dict[str, Value], alias: str) -> None:
+    value = values.pop(alias)
+    for target, data in _ALIASES[alias]:
+        if data is None:
+            values[target] = value
+        else:  # this one beats --recompute-granularity, so advice has to name it
+            spelling = value.spelling if alias == "recompute_activations" else ""
+            values[target] = value._replace(data=data if value.known else value.data, spelling=spelling)
 
 
 def _evaluate(formula: Formula, arguments: Arguments) -> Value:
@@ -107,12 +126,9 @@ def _evaluate(formula: Formula, arguments: Arguments) -> Value:
 def _repair(arguments: Arguments) -> None:
     """What `validate_args` fills in, where Core's own defaults would not."""
     values = arguments.values
-    for dest, targets in _ALIASES.items():
-        if value := values.pop(dest, None):
-            for target, data in targets:
-                values[target] = (
-                    value._replace(data=data if value.known else value.data, spelling="") if data else value
-                )
+    for alias in _ALIASES:
+        if alias in values:
+            _expand(values, alias)
     if "num_experts" in values and values["num_experts"].data == 0:
         values["num_experts"] = values["num_experts"]._replace(data=None)
     if "use_megatron_fsdp" in values and "megatron_fsdp_version" not in values:

@@ -42,6 +42,18 @@ def defaults() -> Mapping[str, Data]:
     return {flag.dest: flag.default for flag in reversed(list(flags().values()))}
 
 
+def takes(dest: str, data: Data) -> bool:
+    """Whether a flag could give an argument this value. None stands for leaving the flag out."""
+    flag = next((flag for flag in flags().values() if flag.dest == dest), None)
+    if flag is None:
+        return False
+    if flag.arity == 0:
+        return isinstance(data, bool | None)
+    if flag.kind == "int" and flag.arity == 1:
+        return data is None or (type(data) is int and 0 <= data <= limits.SIZE)
+    return isinstance(data, str | None) and flag.kind not in TYPES
+
+
 def _integer(text: str) -> int:
     return int(text[:100])
 

@@ -27,7 +27,8 @@ _VARIABLE = re.compile(r"\$\{?(\w*)")
 
 def read_yaml(source: Source, workspace: Workspace) -> list[Draft]:
     """A draft for `MODEL_ARGS`, then one for each `MODEL_ARGS_2` and so on, named after its map."""
-    root, duplicates = compose(source)
+    document = compose(source)
+    root = document.root
     if (mode := root.find("MODE")) and mode.content == "inference":
         raise Skipped("it is an inference run")
     drafts: list[Draft] = []
@@ -39,7 +40,7 @@ def read_yaml(source: Source, workspace: Workspace) -> list[Draft]:
             draft = translate(found, root.entries[name].span, workspace, stock=True)
             draft.name = name if drafts else None
             draft.editor = partial(_edit, source, root, name)
-            draft.remarks += filter(None, (_overwritten(one, name, source) for one in duplicates))
+            draft.remarks += filter(None, (_overwritten(one, name, source) for one in document.duplicates))
             drafts.append(draft)
     return drafts
 

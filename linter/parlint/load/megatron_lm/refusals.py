@@ -22,7 +22,6 @@ _PP = "pipeline_model_parallel_size"
 _LAYOUT = "pipeline_model_parallel_layout"
 
 _EXCLUSIVE = (
-    ("fp16", "bf16"),
     ("fp4", "fp8"),
     ("squared_relu", "swiglu"),
     ("encoder_seq_length", "seq_length"),

@@ -11,7 +11,7 @@ from parlint.recipe.recipe import Draft
 _MAY_TRAIN = re.compile(
     r"#SBATCH|\b(?:srun|sbatch|torchrun)\b|torch\.distributed|(?:pretrain|finetune)\w*\.py|run_recipe|train\.sh"
     r"|--recipe|--config|--model_recipe_name| -mr |parallel[-_]size|batch[-_]size"
-    r"|\b(?:training|peft)=|run_\w+\.py"
+    r"|\b(?:training|peft)=|run_\w+\.py|nemo llm "
 )
 
 

@@ -77,7 +77,9 @@ def put_sizes(draft: Draft, found: dict[str, Size]) -> None:
     for key, (number, option) in found.items():
         value = option.values[0]
         reason = f"{option.name} {value.chars[:40]} is not one number" if value.known else value.reason
-        draft.settings[key] = option.setting(number or Unknown(reason), draft.span.path)
+        setting = option.setting(number or Unknown(reason), draft.span.path)
+        implied = key == keys.NODES and option.name in _PER_NODE
+        draft.settings[key] = setting._replace(origin=Origin.DERIVED, spelling="") if implied else setting
 
 
 def put_gpu(draft: Draft, launch: Launch) -> None:

@@ -116,6 +116,8 @@ def _explain_nothing(source: Source, unparsed: Sequence[Text], skipped: Skipped 
             raise InputError(
                 "the script cannot be parsed as bash from here on", text.cut(0, 1).span or Span(source.path)
             )
+    if re.search(r"^[^#\n]*\bnemo llm (pretrain|finetune)\b", source.text, re.M):
+        raise Skipped("a `nemo llm` command")
     if re.search(r"^[^#\n]*\b(pretrain_(gpt|hybrid|mamba|bert|t5)|run_recipe)\.py", source.text, re.M):
         raise Skipped("its training command could not be worked out")
 
