@@ -136,6 +136,15 @@ def test_a_hybrid_takes_its_layers_from_the_block_types(tmp_path):
     assert (values["hybrid_layer_pattern"], values["num_layers"]) == ("ME*-", 4)
 
 
+@pytest.mark.parametrize("hashed", [{"num_hash_layers": 2}, {"mlp_layer_types": ["hash_moe"] * 2 + ["moe"]}])
+def test_hash_routed_layers_are_counted(tmp_path, hashed):
+    config = {"model_type": "deepseek_v4", "num_hidden_layers": 3, "n_routed_experts": 8, **hashed}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    workspace = Workspace(DiskTree(), Options(), Cache(None))
+    found = find_architecture("config.json", str(tmp_path), workspace, bridge_release((0, 8), ""))
+    assert found.values["model.moe_num_hash_layers"].data == 2
+
+
 def test_an_unknown_family_gives_its_sizes_and_nothing_else(tmp_path):
     values = known(local(tmp_path, {**DENSE, "model_type": "brand_new"}))
     assert values["hidden_size"] == 4096

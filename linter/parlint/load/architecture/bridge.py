@@ -20,7 +20,7 @@ SHAPE = """
     window_attn_skip_freq
     num_moe_experts moe_ffn_hidden_size moe_layer_freq moe_latent_size moe_shared_expert_intermediate_size
     moe_shared_expert_gate moe_router_topk moe_router_num_groups moe_router_group_topk
-    moe_router_score_function moe_router_enable_expert_bias moe_router_pre_softmax
+    moe_router_score_function moe_router_enable_expert_bias moe_router_pre_softmax moe_num_hash_layers
     multi_latent_attention q_lora_rank kv_lora_rank qk_head_dim qk_pos_emb_head_dim v_head_dim
     experimental_attention_variant linear_attention_freq linear_conv_kernel_dim linear_key_head_dim
     linear_value_head_dim linear_num_key_heads linear_num_value_heads

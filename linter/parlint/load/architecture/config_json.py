@@ -59,6 +59,7 @@ _EXPERT_SIZES = {
     ),
     "moe_router_num_groups": "n_group",
     "moe_router_group_topk": "topk_group",
+    "moe_num_hash_layers": "num_hash_layers",
     "moe_latent_size": "moe_latent_size routed_expert_hidden_size moe_hidden_size",
 }
 _SWITCHES = {
@@ -190,6 +191,8 @@ def _read_experts(config: _Config, layers: int) -> None:
         facts[shared] = facts.get("ffn_hidden_size")
     elif not facts.get(shared):
         facts[shared] = number * width if number and isinstance(width, int) else None
+    if hashed := (config.get("mlp_layer_types", list) or []).count("hash_moe"):
+        facts.setdefault("moe_num_hash_layers", hashed)
     facts["moe_layer_freq"] = _expert_layers(config, layers)
 
 
