@@ -132,6 +132,8 @@ class Extractor:
         self._homes[cls.name][cls.qualified.rpartition(".")[0]] = cls.qualified
         for base in cls.bases:
             self._add_class(base)
+        if "__init__" in cls.members:  # it puts `fields` in the order of its parameters
+            defaults["__init__"] = UNKNOWN
         for name, slot in cls.members.items():
             if name.startswith("_"):
                 continue
@@ -163,12 +165,14 @@ class Extractor:
             except (InputError, TooManyPaths):
                 return None
             self._entries[name] = {"parameters": prober.parameters, **self._compressed(name, cases)}
+            if _takes_any_keyword(function):
+                self._entries[name]["any keyword"] = True
             self._homes[function.name][function.scope.module.name] = name
         return name if name in self._entries else None
 
     def _typed_keywords(self, function: Function) -> list[str]:
         """Older recipes take `**user_kwargs`, whose names are in a TypedDict beside them."""
-        if not any(kind == "**" for _, kind, _ in function.parameters):
+        if not _takes_any_keyword(function):
             return []
         with self._m.trial(Span(function.scope.module.path)):
             body = self._m.importer.syntax(function.scope.module.path)
@@ -216,6 +220,10 @@ class Extractor:
         }
         for row in (*sorted(index.items()), *sorted(self._entries.items())):
             yield json.dumps(row, separators=(",", ":")) + "\n"
+
+
+def _takes_any_keyword(function: Function) -> bool:
+    return any(kind == "**" for _, kind, _ in function.parameters)
 
 
 def _bound_names(body: list[Node], kinds: tuple[str, ...]) -> Iterator[str]:

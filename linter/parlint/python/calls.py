@@ -74,6 +74,8 @@ def _bind(m: Machine, function: Function, arguments: Arguments) -> dict[str, Any
     """The parameters' values, or None if the call does not fit them."""
     matched, extra, spare = match(function.parameters, arguments)
     vague = arguments.vague
+    if spare and all(kind != "**" for _, kind, _ in function.parameters):
+        m.misfit(function.name, spare)
     cells: dict[str, Any] = {}
     for name, kind, _ in function.parameters:
         if kind == "*":

@@ -10,6 +10,9 @@ from parlint.core.errors import InputError
 from parlint.core.source import Source
 from parlint.core.span import Span
 
+NODES = 40_000
+"""Four times the largest of Bridge's recipe files."""
+
 _LEAVES = frozenset({ast.Name, ast.Constant, ast.alias})
 
 
@@ -18,6 +21,8 @@ def too_deep(path: str, line: int = 1) -> InputError:
 
 
 def guard(source: Source) -> None:
+    budget = limits.Budget(NODES, "statements, expressions and brackets to parse the file", Span(source.path))
+    budget.spend(source.text.count("("))  # libcst keeps a node for each pair, and `ast` does not
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -40,5 +45,7 @@ def guard(source: Source) -> None:
             raise too_deep(source.path, getattr(node, "lineno", 1))
         for content in node.__dict__.values():
             for child in content if type(content) is list else (content,):
-                if isinstance(child, ast.AST) and child._fields and type(child) not in _LEAVES:
-                    pending.append((child, depth))
+                if isinstance(child, ast.AST) and child._fields:
+                    budget.spend()
+                    if type(child) not in _LEAVES:
+                        pending.append((child, depth))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -40,6 +40,7 @@ class Machine:
         self.importer = Importer(self, cache)
         self.named_classes: dict[str, Class] = {}
         self.steps_left = STEPS
+        self._spent = 0
         self._guesswork_left = _GUESSWORK
         self._floor = 0
         """Where `steps_left` runs out: higher behind an unknown test."""
@@ -52,6 +53,8 @@ class Machine:
         """Each call in progress, where it returns to, and `doubt` when it began."""
         self.called: list[str] = []
         """The dotted names of the functions called in this trial."""
+        self.misfits: list[tuple[str, str, Slot]] = []
+        """Each function of this trial that was given a keyword which it does not take, with the argument."""
         self.loops: list[tuple[Join, Join]] = []
         self.handlers: list[Join] = []
         self.doubt = 0
@@ -60,7 +63,7 @@ class Machine:
     @contextmanager
     def trial(self, span: Span) -> Iterator[None]:
         """Run code on a budget of its own, and undo what it did."""
-        self.path, self.place, self.called = span.path, span[1:], []
+        self.path, self.place, self.called, self.misfits = span.path, span[1:], [], []
         self.renew()
         try:
             yield
@@ -69,7 +72,13 @@ class Machine:
         finally:
             self.heap.undo(0)
 
+    @property
+    def spent(self) -> int:
+        """The steps of all trials so far."""
+        return self._spent + STEPS - self.steps_left
+
     def renew(self) -> None:
+        self._spent = self.spent
         self.steps_left, self._guesswork_left = STEPS, _GUESSWORK
 
     def spend(self, steps: int) -> None:
@@ -122,6 +131,10 @@ class Machine:
         self.unfollowed += 1
         self.may_raise()
         return Open(f"it comes from {what} ({self.where()})", what)
+
+    def misfit(self, function: str, spare: Mapping[str, Slot]) -> None:
+        if not self.doubt and not self.handlers:
+            self.misfits += ((function, keyword, slot) for keyword, slot in spare.items())
 
     def may_raise(self) -> None:
         if self.handlers:

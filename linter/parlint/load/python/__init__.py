@@ -10,6 +10,7 @@ from parlint.core.values import Value
 from parlint.load.python.glance import may_be_config, surely_config
 from parlint.load.workspace import Workspace
 from parlint.recipe.recipe import Draft
+from parlint.recipe.release import Release
 
 
 def read(source: Source, workspace: Workspace, only: str | None = None) -> list[Draft]:
@@ -33,3 +34,10 @@ def find_recipe(
     from parlint.load.python.named import named_recipe
 
     return named_recipe(name, folder, near, workspace, arguments)
+
+
+def recipe_advice(name: str, release: Release) -> str | None:
+    """For a Bridge recipe that was not found: the release that has it, or the name that was meant."""
+    from parlint.load.python.facts import advice
+
+    return advice(name, release)

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from parlint.core.errors import InputError
+from parlint.core.limits import Budget
 from parlint.core.source import Source
 from parlint.core.span import Span
 from parlint.core.values import Unknown
 from parlint.load.comments import comment_context
 from parlint.load.python import bridge, drafts
 from parlint.load.python.editor import Anchor, PythonEditor
-from parlint.load.python.glance import defines_provider, sets_sizes
+from parlint.load.python.glance import defines_provider, may_launch, sets_sizes
 from parlint.load.python.interpreter import Interpreter, interpreter_for
 from parlint.load.python.products import find_formulas
 from parlint.load.python.settings import Writer
 from parlint.load.workspace import Workspace
 from parlint.python.flow import Jump
-from parlint.python.machine import TooManyPaths
+from parlint.python.machine import STEPS, TooManyPaths
 from parlint.python.nodes import Node, last_name, walk
 from parlint.python.values import Arguments, Class, Function, Module, Open, Slot
 from parlint.recipe import keys
@@ -26,7 +28,8 @@ from parlint.recipe.recipe import Draft
 
 _DEFINITIONS = ("def", "class", "import", "import all")
 _TOO_MANY_PATHS = "the code has too many paths to follow"
-_RECIPE_ENDINGS = ("_config", "_recipe")
+_CONFIGS = 1_000
+_FILE_STEPS = 4 * STEPS
 
 
 class FileReader:
@@ -36,20 +39,50 @@ class FileReader:
         self._workspace = workspace
         self._body = interpreter_for(workspace, self._path).machine.importer.syntax(self._path)
         self._definitions = {node[2]: node for node in self._body if node[0] in ("def", "class")}
+        self._budget = Budget(_FILE_STEPS, "steps to evaluate the configs of this file", Span(self._path))
+        self._helpers: set[str] = set()
+        """The file's functions that ran on the way to a training run."""
 
     def drafts(self, only: str | None) -> list[Draft]:
         if only is not None:
             found = self.member(only, {}) or [draft for draft in self._script() if draft.name == only]
         else:
-            functions = [name for name, node in self._definitions.items() if _may_be_recipe(node)]
-            recipes = [draft for name in functions for draft in self.member(name, {})]
-            script = [run for run in self._script() if not any(_same(run, recipe) for recipe in recipes)]
-            found = script + recipes or self._providers()
+            found = self._all() or self._providers()
         for formula in find_formulas(self._path, self._source.text, self._body) if found else ():
             owners = [draft for draft in found if formula.span.line in self._lines_of(draft.name)]
             for draft in owners or found:
                 draft.products.append(formula.product(draft))
         return found
+
+    def _all(self) -> list[Draft]:
+        if len(self._definitions) > _CONFIGS:
+            raise InputError(f"the file has more than {_CONFIGS:,} functions and classes", Span(self._path))
+        functions = [name for name, node in self._definitions.items() if _may_be_recipe(node)]
+        recipes = [draft for name in functions for draft in self.member(name, {}, launched=False)]
+        entries = (name for name in self._entry_points() if all(name != recipe.name for recipe in recipes))
+        runs = self._script() or [run for name in entries for run in self._trained_by(name)]
+        recipes = [
+            recipe
+            for recipe in recipes
+            if not self._is_helper(recipe.name) or any(_same(run, recipe) for run in runs)
+        ]
+        return [run for run in runs if not any(_same(run, recipe) for recipe in recipes)] + recipes
+
+    def _entry_points(self) -> list[str]:
+        """The functions that no other calls, which Hydra, Fire, Ray and the like are handed."""
+        if not may_launch(self._source.text):
+            return []
+        functions = [node for node in self._definitions.values() if node[0] == "def"]
+        called = {last_name(call[1]) for call in walk(functions, "call") if call[1][0] == "name"}
+        return [node[2] for node in functions if node[2] not in called]
+
+    def _trained_by(self, name: str) -> list[Draft]:
+        found = self.member(name, {})
+        return found if name in self._helpers else []
+
+    def _is_helper(self, name: str | None) -> bool:
+        """Whether a function only prepares a run, so that what it returns by default is never trained."""
+        return name in self._helpers and (bool(self._definitions[name][3]) or not name.endswith("_config"))
 
     def _named_model(self, line: int) -> tuple[tuple[str, str] | None, bool]:
         """The model and folder that a flag or a comment names, and whether anything names one."""
@@ -59,10 +92,14 @@ class FileReader:
         by_project = any(keys.MODEL_ID in layer.values for layer in options.project(self._path))
         return next(iter(named), None), bool(named) or by_project
 
-    def _interpreter(self, span: Span) -> Interpreter:
+    @contextmanager
+    def _trial(self, span: Span) -> Iterator[Interpreter]:
         interpreter = interpreter_for(self._workspace, self._path, self._named_model(span.line)[0])
         interpreter.host.launches.clear()
-        return interpreter
+        before = interpreter.machine.spent
+        with interpreter.machine.trial(span):
+            yield interpreter
+        self._budget.spend(interpreter.machine.spent - before)
 
     def _lines_of(self, name: str | None) -> range:
         """The lines of a top-level definition."""
@@ -88,13 +125,12 @@ class FileReader:
         draft.editor = editor.edit
         return draft
 
-    def member(self, name: str, keywords: Mapping[str, Slot]) -> list[Draft]:
-        """What a function returns or trains, or the provider that a class makes."""
+    def member(self, name: str, keywords: Mapping[str, Slot], launched: bool = True) -> list[Draft]:
+        """What a function returns or, with `launched`, trains; or the provider that a class makes."""
         node = self._definitions.get(name)
         span = Span(self._path, *(node[1] if node else ()))
-        interpreter = self._interpreter(span)
-        m = interpreter.machine
-        with m.trial(span):
+        with self._trial(span) as interpreter:
+            m = interpreter.machine
             try:
                 callee = m.importer.member(interpreter.module(self._path), name)
             except TooManyPaths:
@@ -117,7 +153,7 @@ class FileReader:
             if drafts.is_config(value):
                 anchor = self._before(node[4][-1], node[4][-1][2]) if node and _returns_last(node) else None
                 return [self._editable(self._write(interpreter, value, span, name), lines, anchor)]
-            if name == "main":
+            if name == "main" or (launched and interpreter.host.launches):
                 return list(self._runs(interpreter, span, name, _locals(callee)))
             return (
                 self._unreadable(interpreter, span, name, value.reason) if isinstance(value, Unknown) else []
@@ -135,9 +171,8 @@ class FileReader:
         if "main" not in self._definitions and not any(map(_acts, self._body)):
             return []
         span = self._script_span()
-        interpreter = self._interpreter(span)
-        m, module = interpreter.machine, Module("__main__", self._path)
-        with m.trial(span):
+        with self._trial(span) as interpreter:
+            m, module = interpreter.machine, Module("__main__", self._path)
             try:
                 with suppress(Jump):
                     m.importer.execute(module, self._body)
@@ -155,7 +190,7 @@ class FileReader:
     def _script_span(self) -> Span:
         """`main`, else the statement that takes a recipe, else the top of the file."""
         taking = (n for n in self._body if n[0] == "assign" and n[3][0] == "call")
-        starts = [n for n in taking if last_name(n[3][1]).endswith(_RECIPE_ENDINGS)]
+        starts = [n for n in taking if last_name(n[3][1]).endswith(drafts.RECIPE_ENDINGS)]
         node = self._definitions.get("main") or next(iter(starts), None)
         return Span(self._path, *(node[1] if node else ()))
 
@@ -165,8 +200,13 @@ class FileReader:
         launches = [(config, call) for config, call in interpreter.host.launches if drafts.is_config(config)]
         held = {id(value): (variable, value) for variable, value in cells.items() if drafts.is_config(value)}
         count = len(launches or held)
-        main = self._lines_of("main")
-        shared = {line for other in self._definitions if other != "main" for line in self._lines_of(other)}
+        if launches:
+            own = ("__main__", interpreter.module(self._path).name)
+            called = (call.rpartition(".") for call in interpreter.machine.called)
+            self._helpers.update(function for module, _, function in called if module in own)
+        entry = name or "main"
+        main = self._lines_of(entry)
+        shared = {line for other in self._definitions if other != entry for line in self._lines_of(other)}
         lines = set(range(len(self._source.lines) + 1)) - shared if count == 1 else set()
         for number, (config, call) in enumerate(launches, 1):
             writer = self._write(interpreter, config, span, name if count == 1 else f"run {number}")
@@ -202,8 +242,7 @@ class FileReader:
         return [draft for draft in found if _is_sized(draft)]
 
     def _is_provider(self, name: str) -> bool:
-        interpreter = self._interpreter(span := Span(self._path))
-        with interpreter.machine.trial(span), suppress(TooManyPaths):
+        with self._trial(Span(self._path)) as interpreter, suppress(TooManyPaths):
             cls = interpreter.machine.importer.member(interpreter.module(self._path), name)
             return type(cls) is Class and any("Provider" in ancestor for ancestor in cls.names)
         return False
@@ -221,7 +260,7 @@ def _may_be_recipe(node: Node) -> bool:
     name = node[2]
     if node[0] != "def" or name.startswith("_") or name == "main":
         return False
-    return not _needs_arguments(node) or name.endswith(_RECIPE_ENDINGS)
+    return not _needs_arguments(node) or name.endswith(drafts.RECIPE_ENDINGS)
 
 
 def _returns_last(node: Node) -> bool:

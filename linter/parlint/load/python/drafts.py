@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from parlint.core.findings import Finding
+from parlint.core.findings import Finding, Severity
 from parlint.core.span import Span
 from parlint.core.wording import closest
 from parlint.load.python import bridge, nemo
-from parlint.load.python.facts import bridge_facts
+from parlint.load.python.facts import advice
 from parlint.load.python.frameworks import BRIDGE, NEMO
 from parlint.load.python.interpreter import Interpreter
 from parlint.load.python.settings import Writer
 from parlint.recipe.recipe import Draft
-from parlint.recipe.release import KNOWN, bridge_release
+
+RECIPE_ENDINGS = ("_config", "_recipe")
 
 
 def is_config(value: Any) -> bool:
@@ -33,14 +34,15 @@ def write(interpreter: Interpreter, value: Any, span: Span, name: str | None, mo
     else:
         bridge.write_config(writer, value, model_named)
         bridge.write_hardware(writer, name or "")
-    if missing := bridge.missing_recipe(value):
+    if missing := bridge.missing_recipe(value) or nemo.missing_recipe(value):
         writer.draft.remarks.append(_missing_base(interpreter, missing, span))
+    writer.draft.remarks += _refused_arguments(interpreter, NEMO if is_nemo else BRIDGE)
     return writer
 
 
 def describe_base(interpreter: Interpreter, draft: Draft, calls: Sequence[str]) -> str:
     """The first recipe from elsewhere among the dotted names that were called, and where it was found."""
-    recipes = [name for name in calls if name.endswith(("_config", "_recipe", "_common", "_common_vlm"))]
+    recipes = [name for name in calls if name.endswith((*RECIPE_ENDINGS, "_common", "_common_vlm"))]
     if not recipes:
         return ""
     module, _, function = recipes[0].rpartition(".")
@@ -52,13 +54,29 @@ def describe_base(interpreter: Interpreter, draft: Draft, calls: Sequence[str]) 
 
 
 def _missing_base(interpreter: Interpreter, dotted: str, span: Span) -> Finding:
-    name = dotted.rpartition(".")[2]
-    releases = [bridge_release(version, "") for version in sorted(KNOWN, reverse=True)]
-    if other := next((release for release in releases if bridge_facts(release).resolve(name)), None):
-        advice = f"Bridge {other.tables} has it; give --bridge-version or --bridge-source"
-    elif meant := closest(name, interpreter.host.tables[BRIDGE].names(), 0.9):
-        advice = f"did you mean {meant}?"
+    module, _, name = dotted.rpartition(".")
+    if dotted.startswith(BRIDGE):
+        package = BRIDGE
+        way_out = advice(name, interpreter.host.release) or "give --bridge-source, to read it from the source"
     else:
-        advice = "give --bridge-source, so that it is read from the source"
-    message = f"the base recipe {name} is not in {interpreter.provenance(BRIDGE)}, so what it sets is unknown"
-    return Finding(message, help=advice, span=span, rule="missing-base")
+        package, model = NEMO, module.rpartition(".")[2]
+        meant = closest(model, interpreter.host.tables[NEMO].names())
+        way_out = f"did you mean {meant}.{name}?" if meant and meant != model else ""
+        name = f"{model}.{name}"
+    message = (
+        f"the base recipe {name} is not in {interpreter.provenance(package)}, so what it sets is unknown"
+    )
+    return Finding(message, help=way_out, span=span, rule="missing-base")
+
+
+def _refused_arguments(interpreter: Interpreter, package: str) -> Iterator[Finding]:
+    """A warning only, since recipes of other releases took their settings as arguments."""
+    way_out = "set it on the config that the recipe returns"
+    if package == BRIDGE and BRIDGE not in interpreter.host.sources:
+        way_out += f", or give --bridge-version if yours is not {interpreter.host.release.tables}"
+    for function, keyword, slot in interpreter.machine.misfits:
+        if function.endswith(RECIPE_ENDINGS) and slot.site:
+            message = f"{function} takes no argument {keyword}, so the call fails"
+            yield Finding(
+                message, help=way_out, severity=Severity.WARNING, span=slot.span, rule="invalid-argument"
+            )

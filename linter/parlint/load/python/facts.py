@@ -6,7 +6,7 @@ A bare name maps the modules that export it to its dotted name. A dotted name ho
     {"module": true}
     {"value": value}
     {"bases": [dotted name], "fields": [name], "defaults": {name: value}, "factories": {name: value}}
-    {"parameters": [[name, kind, default?]], "like": dotted name, "cases": [case]}
+    {"parameters": [[name, kind, default?]], "any keyword": true, "like": dotted name, "cases": [case]}
 
 `outcomes` describes a function's cases, and how values are written.
 """
@@ -20,6 +20,7 @@ from functools import cache, partial
 from typing import Any
 
 from parlint.core.cache import PACKAGE
+from parlint.core.wording import closest
 from parlint.load.python import outcomes
 from parlint.python.definitions import as_class
 from parlint.python.machine import Machine
@@ -105,6 +106,18 @@ def bridge_facts(release: Release) -> Facts:
     if release == NEWEST:
         older = bridge_facts(bridge_release(sorted(KNOWN)[-2], ""))
     return Facts(f"bridge-{release.tables}", f"Bridge {release.tables}", older)
+
+
+def advice(name: str, release: Release) -> str | None:
+    short = name.rpartition(".")[2]
+    if bridge_facts(release).resolve(short):
+        return None
+    for other in (bridge_release(version, "") for version in sorted(KNOWN, reverse=True)):
+        if bridge_facts(other).resolve(short):
+            return f"Bridge {other.tables} has it; give --bridge-version or --bridge-source"
+    names = (known for known in bridge_facts(release).names() if known.endswith("_config"))
+    meant = closest(short if "_conf" in short else f"{short}_config", names, 0.85)
+    return f"did you mean {meant}?" if meant else None
 
 
 def _remake(content: Any, via: str, m: Machine, _: object) -> Any:

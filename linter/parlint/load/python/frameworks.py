@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from parlint.core.tree import ancestors
@@ -192,6 +193,13 @@ class Frameworks(Host):
             self.launches.append((clone(machine, config, deep=True), arguments))
         return machine.unknown("it comes from a training run")
 
+    def _fit(self, trainer: Record, machine: Machine, arguments: Arguments) -> Unknown:
+        """Lightning's `trainer.fit(model, datamodule)`."""
+        given = dict(zip(("model", "datamodule"), arguments.positional, strict=False)) | arguments.keywords
+        parts = {"model": given.get("model"), "data": given.get("datamodule"), "trainer": Slot(trainer)}
+        keywords = {name: slot for name, slot in parts.items() if slot}
+        return self._launch(machine, Arguments([], keywords, arguments.at))
+
     def class_defaults(self, name: str) -> Mapping[str, Any]:
         return _MLA_DEFAULTS if name.endswith(".MLATransformerConfig") else {}
 
@@ -223,6 +231,8 @@ class Frameworks(Host):
             return pretrained.bridge_attribute(record, name)
         if name == "add" and cls.name == "Experiment":
             return Native(name, self._launch)
+        if name == "fit" and cls.name == "Trainer":
+            return Native(name, partial(self._fit, record))
         section = section_of(cls)
         if cls.complete or section is None or unread_ancestor(cls):
             return super().default(machine, record, name)

@@ -13,6 +13,7 @@ _SETS_FIELD = re.compile(
 )
 _BRIDGE = re.compile(r"bridge(?:\.| import )(?:perf_)?recipes|ConfigContainer\(|-> *\"?ConfigContainer")
 _NEMO = re.compile(r"_recipe\(|MegatronStrategy[,(]")
+_LAUNCH = re.compile(r"(?:pretrain|finetune|distill|llm\.train|\.fit|run\.run|Experiment)\(")
 _PROVIDER = re.compile(r"^class \w+\(.*Provider", re.M)
 _SIZED_FIELD = re.compile(r"^ +(?:num_layers|\w+_parallel_size) *:.*= *(?!None)\S", re.M)
 _TEST_FILE = re.compile(r"test_.*|.*_test\.py|conftest\.py")
@@ -22,6 +23,10 @@ _DOES_SOMETHING = re.compile(r"^(?:def|class) |\w\(", re.M)
 
 def defines_provider(text: str) -> bool:
     return "Provider" in text and bool(_PROVIDER.search(text) and _SIZED_FIELD.search(text))
+
+
+def may_launch(text: str) -> bool:
+    return bool(_LAUNCH.search(text))
 
 
 def sets_sizes(text: str) -> bool:

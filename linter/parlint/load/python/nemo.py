@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from parlint.core.findings import Finding, Severity
@@ -44,6 +45,7 @@ _SECTIONS = {
     "mixed_precision": "trainer.plugins",
     "peft": "peft",
 }
+_RECIPE = re.compile(r"(nemo\.collections\.(?:llm|vlm)\.[\w.]+\.(?:pretrain|finetune)_recipe)\(\)")
 _DECODERS = frozenset({"GPTConfig", "SSMConfig"})
 
 DIALECT = Dialect(
@@ -62,10 +64,16 @@ DIALECT = Dialect(
 )
 
 
+def missing_recipe(value: Any) -> str | None:
+    """The NeMo recipe that a value is the result of, if that recipe does not exist."""
+    match = _RECIPE.fullmatch(value.name) if type(value) is Open else None
+    return match[1] if match else None
+
+
 def is_config(value: Any) -> bool:
     strategy = part(value, "trainer", "strategy")
     if type(value) is Open:
-        return sets_sizes(strategy)
+        return sets_sizes(strategy) or bool(missing_recipe(value))
     return type(strategy) is Record and STRATEGY in strategy.cls.names
 
 
@@ -133,9 +141,10 @@ def _write_single(writer: Writer, owners: dict[str, Any]) -> None:
             draft.settings[key] = Value(Unknown(f"{spelling} is not given"), Origin.DEFAULT)
         if key in _PARALLEL and (slot := attributes[_CONFIG].get(name)):
             _report_overwritten(writer, key, slot)
-    for name, slot in attributes[_STRATEGY].items():
-        if f"model.{name}" not in _PARALLEL and type(strategy := owners[_STRATEGY]) is Record:
-            _report_misspelt(writer, strategy, f"{_STRATEGY}.{name}", slot)
+    for path in (_STRATEGY, "data", "trainer"):
+        for name, slot in attributes[path].items() if type(owners[path]) is Record else ():
+            if f"{path}.{name}" not in _SINGLE.values():
+                _report_misspelt(writer, owners[path], f"{path}.{name}", slot)
     if draft.settings[keys.PP].data == 1 and isinstance(draft.settings[keys.VPP].data, int):
         # `_validate_config` drops VPP without a pipeline, where Core would refuse it.
         draft.settings[keys.VPP] = draft.settings[keys.VPP]._replace(data=None, origin=Origin.DERIVED)

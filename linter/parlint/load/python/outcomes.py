@@ -130,11 +130,14 @@ class Behaviour(NamedTuple):
     entry: Any
     first: Mapping[str, Any]
 
+    @property
+    def signature(self) -> list[Any]:
+        return [[name, kind, None] for name, kind, *_ in self.entry["parameters"]]
+
     def bind(self, m: Machine, arguments: Arguments) -> tuple[dict[str, Slot] | None, bool]:
         """The arguments by name, or None if one is missing; and whether the table knows all of them."""
-        parameters = self.entry["parameters"]
-        given, extra, spare = match([[name, kind, None] for name, kind, *_ in parameters], arguments)
-        for name, _, *default in parameters:
+        given, extra, spare = match(self.signature, arguments)
+        for name, _, *default in self.entry["parameters"]:
             if name not in given and arguments.vague is not None:
                 given[name] = m.here(m.unknown(f"the argument {name} is unknown"))
             elif name not in given and not default:
@@ -148,6 +151,8 @@ def replay(
     """`older` is the function in the release before, when it is not certain which release is in use."""
     m.called.append(name)
     given, understood = behaviour.bind(m, arguments)
+    if not understood and not behaviour.entry.get("any keyword"):
+        m.misfit(name.rpartition(".")[2], match(behaviour.signature, arguments)[2])
     if given is None:
         return m.opaque(f"{name.rpartition('.')[2]}()", arguments.values())
     outcome = _outcome(m, behaviour, given)

@@ -88,10 +88,10 @@ class Architectures:
         own: Slot = model.cells[MODEL_ID]
         found = None
         if (self._named or isinstance(own.value, str)) and ALTERED not in model.cells:
-            name, folder = self._named or (own.value, os.path.dirname(own.path) if own.site else os.sep)
+            model_id, folder = self._named or (own.value, os.path.dirname(own.path) if own.site else os.sep)
             try:
                 found = find_architecture(
-                    name, folder, self._workspace, self._release, provider=model.cls is PROVIDER
+                    model_id, folder, self._workspace, self._release, provider=model.cls is PROVIDER
                 )
             except InputError:
                 found = None  # reported when the draft is finished
