@@ -54,6 +54,8 @@ def read_baseline(path: str) -> list[Entry]:
     try:
         with open(path, "rb") as file:
             content = json.load(file)
+        if not isinstance(content["format"], int):
+            raise ValueError("its format is not a whole number")
         if content["format"] > FORMAT:
             raise UsageError(f"{shown(path)} was written by a newer parlint; upgrade to read it")
         entries = [Entry(*(str(row[name]) for name in Entry._fields)) for row in content["findings"]]

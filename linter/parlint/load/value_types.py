@@ -106,5 +106,6 @@ def _reject(draft: Draft, key: str, value: Value, problem: str, severity: Severi
     draft.settings[key] = value._replace(data=Unknown(f"it {problem}"))
     quoted = isinstance(value.data, str) and (value.data.isdigit() or value.data.lower() in ("true", "false"))
     advice = "remove the quotes" if quoted else "write null" if value.data in ("None", "none") else ""
+    advice = "write 1 to turn it off" if value.data is None else advice
     message = f"{value.spelling or key} {problem}"
     draft.remarks.append(Finding(message, [key], advice, severity=severity, rule="invalid-value"))
