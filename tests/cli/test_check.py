@@ -17,7 +17,10 @@ def test_a_finding_shows_its_line_and_a_way_out(tmp_path):
 def test_the_summary_counts_what_was_covered(tmp_path):
     disabled = "policy: {megatron_cfg: {enabled: false, tensor_model_parallel_size: 16}}\n"
     files = {"a.yaml": CLEAN, "b.yaml": WIDE_TP, "c.yaml": disabled, "ci.yaml": "on: push\njobs: {}\n"}
-    assert "1 config checked, 1 partly checked, 1 skipped" in run("check", cwd=write(tmp_path, files)).out
+    out = run("check", cwd=write(tmp_path, files)).out
+    assert "1 config checked, 1 partly checked, 1 skipped" in out
+    assert "1 partly checked: the file overrides a recipe that it does not name; give --recipe" in out
+    assert "1 skipped: NeMo-RL without the Megatron backend" in out
 
 
 @pytest.mark.parametrize("form", ["text", "concise", "json", "sarif", "github", "gitlab"])
@@ -81,7 +84,9 @@ def test_a_revision_is_read_with_its_own_parents(tmp_path):
 def test_a_bridge_recipe_by_name(tmp_path):
     result = run("check", "qwen3_8b_pretrain_config", "--set", "tp=3", "--format=json", cwd=tmp_path)
     assert any(f["severity"] == "error" and "TP 3" in f["message"] for f in result.json["findings"])
-    assert rules_in(run("check", "qwen3_9b_config", "--format=json", cwd=tmp_path)) == ["unreadable-config"]
+    misspelt = run("check", "qwen3_8b_pretrian_config", "--format=json", cwd=tmp_path)
+    assert rules_in(misspelt) == ["unreadable-config"]
+    assert "did you mean qwen3_8b_pretrain_config?" in misspelt.out
 
 
 def test_flags_may_stand_between_targets(tmp_path):

@@ -45,7 +45,7 @@ class Summary(NamedTuple):
     skipped: Counter[str]
     """Files, by the reason."""
     unknown: Counter[str]
-    """Configs, by the setting that stopped a check."""
+    """Configs, by the reason that a check was stopped."""
 
 
 def diagnostics_of(reports: Sequence[FileReport]) -> list[Diagnostic]:
@@ -63,5 +63,8 @@ def summarise(reports: Iterable[FileReport]) -> Summary:
         skipped.update([report.skipped] if report.skipped else [])
     partly = sum(map(bool, configs))
     return Summary(
-        len(configs) - partly, partly, skipped, Counter(key for config in configs for key in config)
+        len(configs) - partly,
+        partly,
+        skipped,
+        Counter(why for config in configs for why in sorted(set(config.values()))),
     )

@@ -40,7 +40,7 @@ def start_from_base(
         draft.gaps[""] = "the name of the base recipe is unknown"
         return draft
 
-    from parlint.load.python import find_recipe
+    from parlint.load.python import find_recipe, recipe_advice
 
     passed = (arguments or {}) if layer is own else {}
     if base := find_recipe(name.data, layer.folder, source.path, workspace, passed):
@@ -49,7 +49,8 @@ def start_from_base(
     draft.remarks.append(
         Finding(
             f"the base recipe {name.data} was not found, so what it sets is unknown",
-            help="name it as file.py::function, or give --bridge-source or --bridge-version",
+            help=recipe_advice(name.data, draft.release)
+            or "name it as file.py::function, or give --bridge-source or --bridge-version",
             span=name.span,
             rule="missing-base",
         )

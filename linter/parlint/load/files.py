@@ -48,12 +48,14 @@ def load_file(path: str, workspace: Workspace, only: str | None = None) -> list[
 
 def load_named(name: str, workspace: Workspace) -> Recipe:
     """One of Bridge's own recipes. Raises InputError."""
-    from parlint.load.python import find_recipe
+    from parlint.load.python import find_recipe, recipe_advice
 
     near = os.path.abspath(name)
     if draft := find_recipe(name, os.getcwd(), near, workspace, {}):
         return _finish(draft, workspace)
-    raise InputError(f"no such file, and no recipe of Bridge {workspace.release(near).tables}", Span(name))
+    release = workspace.release(near)
+    parts = f"no such file, and no recipe of Bridge {release.tables}", recipe_advice(name, release)
+    raise InputError("; ".join(filter(None, parts)), Span(name))
 
 
 def _finish(draft: Draft, workspace: Workspace) -> Recipe:

@@ -110,7 +110,7 @@ def _apply_model(draft: Draft, layers: list[Layer], workspace: Workspace) -> Non
         draft.remarks.append(Finding(error.message, span=error.span, rule="unreadable-config"))
         found = None
     if found is None:
-        missing = Value(Unknown(f"the architecture of {model.data} is unknown"), Origin.DEFAULT)
+        missing = Value(Unknown(f"the architecture of {model.data} is unknown; give --model"), Origin.DEFAULT)
         for key in ARCHITECTURE_KEYS:
             draft.settings.setdefault(key, missing)
         return

@@ -20,10 +20,10 @@ class Field(NamedTuple):
 
 # Settings of other front ends that Bridge has no name for. No Bridge config can set them.
 EXTRA: dict[str, Field] = {
-    keys.GPUS: Field(("int",), Unknown("no GPU count is given")),
+    keys.GPUS: Field(("int",), Unknown("the GPU count is unknown; give --gpus")),
     keys.NODES: Field(("int",), Unknown("no node count is given")),
     keys.GPUS_PER_NODE: Field(("int",), Unknown("no node size is given")),
-    keys.GPU: Field(("str",), Unknown("no GPU type is given")),
+    keys.GPU: Field(("str",), Unknown("the GPU type is unknown; give --gpu")),
     keys.GPU_MEMORY: Field(("int",), Unknown("no GPU memory is given")),
     keys.NVLINK_DOMAIN: Field(("int", "None"), None),
     keys.MODEL_ID: Field(("str", "None"), None),

@@ -11,20 +11,13 @@ from parlint.core.span import Span
 from parlint.core.wording import count, series
 from parlint.engine.diagnostics import Diagnostic, Place
 from parlint.engine.reports import Summary
-from parlint.recipe import keys
 from parlint.report.screen import Part, Screen
 
 STYLES = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow", Severity.NOTE: "bold cyan"}
 _FRAME = "blue"
 _MOST_RELATED = 3
 _MOST_CONFIGS = 3
-
-# What the user can give to settle an unknown setting. The first that applies is named.
-_REMEDIES = (
-    ("the model (--model)", (keys.LAYERS, keys.HIDDEN, keys.HEADS)),
-    ("the GPU count (--gpus)", (keys.GPUS,)),
-    ("the GPU type (--gpu)", (keys.GPU, keys.GPU_MEMORY)),
-)
+_MOST_REASONS = 3
 
 
 def location(span: Span, revision: str = "") -> str:
@@ -105,20 +98,13 @@ def print_summary(
     screen.blank()
     worst = min((item.severity for item in diagnostics), key=lambda s: s.rank, default=None)
     skipped = sum(summary.skipped.values())
-    reasons = ", ".join(f"{number} {reason}" for reason, number in summary.skipped.most_common())
     coverage = (
-        f"{count(summary.checked, 'config')} checked, {summary.partly:,} partly checked, {skipped:,} skipped"
+        f"{count(summary.checked, 'config')} checked, {summary.partly:,} partly checked, {skipped:,} skipped."
     )
     lead: list[Part] = [(tally(diagnostics), STYLES[worst] if worst else "bold green"), ". "]
-    screen.wrap(lead, f"{coverage} ({reasons})." if reasons else f"{coverage}.", indent=2)
-    if summary.partly:
-        screen.wrap([], f"Some checks need {_needs(summary)}; `parlint show` lists what is unknown.", "dim")
+    screen.wrap(lead, coverage, indent=2)
+    for word, reasons in (("partly checked", summary.unknown), ("skipped", summary.skipped)):
+        for reason, number in reasons.most_common(_MOST_REASONS):
+            screen.wrap(["  "], f"{number:,} {word}: {reason}", "dim", indent=4)
     for extra in extras:
         screen.wrap([], extra)
-
-
-def _needs(summary: Summary) -> str:
-    needs = [text for text, settings in _REMEDIES if any(summary.unknown[key] for key in settings)]
-    if summary.unknown[keys.TP] or summary.unknown[keys.PP]:
-        needs.insert(0, "the base recipe (--recipe)")
-    return series(needs or [key for key, _ in summary.unknown.most_common(2)])

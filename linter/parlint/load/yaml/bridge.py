@@ -44,7 +44,7 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
     if reading.orphan:
         draft.gaps[""] = "a parent file was not found"
     if not based and not all(key in draft.settings for key in _SHAPE):
-        draft.gaps.setdefault("", "the file overrides a recipe that it does not name")
+        draft.gaps.setdefault("", "the file overrides a recipe that it does not name; give --recipe")
         draft.wants_architecture = True
     _set_cluster(reading, draft)
     if _is_saved(reading):  # it holds the fields of whichever release wrote it
