@@ -60,6 +60,10 @@ def test_autobridge_leaves_how_a_model_is_run_at_the_defaults(tmp_path, model):
     assert not config.value("train.train_iters").known
 
 
+def test_the_container_may_be_told_its_data_parallel_size(tmp_path):
+    assert not read(tmp_path, f"{BRIDGE}cfg = base()\ncfg.data_parallel_size = 2\n")[0].remarks
+
+
 def test_fit_of_a_model_whose_config_is_positional(tmp_path):
     (config,) = read(
         tmp_path,
@@ -74,6 +78,7 @@ def test_fit_of_a_model_whose_config_is_positional(tmp_path):
     ("text", "rule", "words"),
     [
         (f"{BRIDGE}pretrain(base(seq_length=8))", "invalid-argument", "takes no argument seq_length"),
+        (f"{BRIDGE}cfg = base()\ncfg.global_batch_size = 8", "unknown-key", "mean train.global_batch_size?"),
         (f"{NEMO}run.run(llm.lama3_8b.pretrain_recipe())", "missing-base", "mean llama3_8b.pretrain_recipe?"),
         (f"{NEMO}r = llm.llama3_8b.pretrain_recipe()\nr.trainer.num_node = 2", "unknown-key", "num_nodes?"),
     ],

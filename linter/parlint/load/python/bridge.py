@@ -24,6 +24,7 @@ DIALECT = bridge_dialect("bridge-python")
 
 _HARDWARE = re.compile(r"(?:^|_)([1-9][0-9]{0,6})gpus?(?:_([a-z0-9]+))?(?:_|$)")
 _RECIPE = re.compile(r"megatron\.bridge\.(perf_)?recipes\.[\w.]*\(\)")
+_KEPT_BY_BRIDGE = "data_parallel_size"  # on the container, without being a field of it
 _SIZES = frozenset(key.partition(".")[2] for key in (keys.TP, keys.PP, keys.CP, keys.EP))
 # What the recipe that uses a provider class decides.
 _OF_THE_RUN = (
@@ -117,7 +118,12 @@ def _drop_unknown_keys(writer: Writer) -> None:
         owner = writer.objects.get(section)
         if is_bridge_key(key, draft.release) or type(owner) is not Record:
             continue
-        if name in owner.cls.all_fields() or owner.cls.member(name) or unread_ancestor(owner.cls):
+        # The container's base is never read, but it adds no field.
+        if (
+            name in owner.cls.all_fields()
+            or owner.cls.member(name)
+            or (section and unread_ancestor(owner.cls))
+        ):
             continue
         value = draft.settings[key]
         draft.clear(key)
@@ -138,7 +144,7 @@ def _drop_unknown_keys(writer: Writer) -> None:
 @lru_cache(maxsize=256)
 def _misspelling(key: str, release: Release) -> Finding | None:
     """Code may hang attributes of its own on a config, so only a near miss of a field is a mistake."""
-    if any(is_bridge_key(key, bridge_release(version, "")) for version in KNOWN):
+    if key == _KEPT_BY_BRIDGE or any(is_bridge_key(key, bridge_release(version, "")) for version in KNOWN):
         return None
     finding = unknown_key(key, None, release)
     return finding if len(finding.blame) > 1 else None
