@@ -124,6 +124,7 @@ class Machine:
             return value
         if value := self.host.variable(name, self.processes):
             return value
+        self.budget.spend(2)
         if name in _SHELL_OWNED:
             hole = Hole(f"${name} is known only when the script runs")
         elif self.unread_file and not name.isdigit():
