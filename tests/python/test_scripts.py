@@ -79,6 +79,7 @@ def test_fit_of_a_model_whose_config_is_positional(tmp_path):
     [
         (f"{BRIDGE}pretrain(base(seq_length=8))", "invalid-argument", "takes no argument seq_length"),
         (f"{BRIDGE}cfg = base()\ncfg.global_batch_size = 8", "unknown-key", "mean train.global_batch_size?"),
+        (f"{BRIDGE}cfg = base()\ncfg.training.global_batch_size = 8", "unknown-key", "did you mean train?"),
         (f"{NEMO}run.run(llm.lama3_8b.pretrain_recipe())", "missing-base", "mean llama3_8b.pretrain_recipe?"),
         (f"{NEMO}r = llm.llama3_8b.pretrain_recipe()\nr.trainer.num_node = 2", "unknown-key", "num_nodes?"),
     ],

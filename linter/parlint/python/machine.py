@@ -54,6 +54,8 @@ class Machine:
         self.called: list[str] = []
         """The dotted names of the functions called in this trial."""
         self.misfits: list[tuple[str, str, Slot]] = []
+        self.absent: list[tuple[str, Slot]] = []
+        """Attributes that were read for certain and do not exist, each with its owner at that place."""
         """Each function of this trial that was given a keyword which it does not take, with the argument."""
         self.loops: list[tuple[Join, Join]] = []
         self.handlers: list[Join] = []
@@ -63,7 +65,8 @@ class Machine:
     @contextmanager
     def trial(self, span: Span) -> Iterator[None]:
         """Run code on a budget of its own, and undo what it did."""
-        self.path, self.place, self.called, self.misfits = span.path, span[1:], [], []
+        self.path, self.place = span.path, span[1:]
+        self.called, self.misfits, self.absent = [], [], []
         self.renew()
         try:
             yield

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from parlint.core.findings import Finding, Severity
 from parlint.core.values import Origin, Unknown, Value
+from parlint.core.wording import closest
 from parlint.load.architecture import ARCHITECTURE_KEYS
 from parlint.load.overrides import is_bridge_key, unknown_key
 from parlint.load.python import pretrained
 from parlint.load.python.sections import CONTAINER, section_of, unread_ancestor
 from parlint.load.python.settings import Writer, part
-from parlint.python.values import Open, Record
+from parlint.python.values import Open, Record, Slot
 from parlint.recipe import keys
 from parlint.recipe.dialect import bridge_dialect
 from parlint.recipe.fields import bridge_fields
 from parlint.recipe.gpus import find_gpu
-from parlint.recipe.release import KNOWN, Release, bridge_release
+from parlint.recipe.release import KNOWN, NEWEST, Release, bridge_release
 
 DIALECT = bridge_dialect("bridge-python")
 
@@ -139,6 +141,16 @@ def _drop_unknown_keys(writer: Writer) -> None:
             if owner.cls is pretrained.MODEL_CONFIG and draft.release.bridge >= (0, 8):
                 finding = finding._replace(severity=Severity.ERROR, label="this is refused")
             draft.remarks.append(finding._replace(span=value.span))
+
+
+def misspelt_sections(absent: Iterable[tuple[str, Slot]], release: Release) -> Iterator[Finding]:
+    """Such as `cfg.training`. A warning only, since a fork may have more sections."""
+    sections = [key for key in bridge_fields(release) if "." not in key]
+    for name, slot in absent:
+        on_container = type(slot.value) is Record and CONTAINER in slot.value.cls.names
+        if on_container and not is_bridge_key(name, NEWEST) and (meant := closest(name, sections, 0.7)):
+            message, advice = f"a Bridge config has no section {name}", f"did you mean {meant}?"
+            yield Finding(message, [name, meant], advice, "this raises", span=slot.span, rule="unknown-key")
 
 
 @lru_cache(maxsize=256)
