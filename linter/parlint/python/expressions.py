@@ -38,8 +38,6 @@ def _attribute(m: Machine, node: Node, scope: Scope) -> Any:
     if type(owner) is Record and node[2] in owner.cells:  # by far the commonest expression
         return owner.cells[node[2]].value
     if (value := attributes.read(m, owner, node[2])) is MISSING:
-        if not m.doubt and not m.handlers:
-            m.absent.append((node[2], m.here(owner)))
         m.may_raise()
         return m.unknown(f"there is no attribute {node[2]}")
     return value

@@ -54,8 +54,8 @@ class Machine:
         self.called: list[str] = []
         """The dotted names of the functions called in this trial."""
         self.misfits: list[tuple[str, str, Slot]] = []
-        self.absent: list[tuple[str, Slot]] = []
-        """Attributes that were read for certain and do not exist, each with its owner at that place."""
+        self.strays: list[tuple[str, Slot]] = []
+        """For each `a.b.c = ...` that surely ran with `a.b` unknown: the name `b`, and `a` at that line."""
         """Each function of this trial that was given a keyword which it does not take, with the argument."""
         self.loops: list[tuple[Join, Join]] = []
         self.handlers: list[Join] = []
@@ -66,7 +66,7 @@ class Machine:
     def trial(self, span: Span) -> Iterator[None]:
         """Run code on a budget of its own, and undo what it did."""
         self.path, self.place = span.path, span[1:]
-        self.called, self.misfits, self.absent = [], [], []
+        self.called, self.misfits, self.strays = [], [], []
         self.renew()
         try:
             yield
@@ -138,6 +138,10 @@ class Machine:
     def misfit(self, function: str, spare: Mapping[str, Slot]) -> None:
         if not self.doubt and not self.handlers:
             self.misfits += ((function, keyword, slot) for keyword, slot in spare.items())
+
+    def stray(self, name: str, holder: Slot) -> None:
+        if not self.doubt and not self.handlers:
+            self.strays.append((name, holder))
 
     def may_raise(self) -> None:
         if self.handlers:

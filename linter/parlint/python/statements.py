@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from parlint.core.values import Unknown
 from parlint.python import attributes, containers, operators
 from parlint.python.definitions import define_class, define_function
 from parlint.python.exceptions import run_try
@@ -30,7 +31,10 @@ def assign(m: Machine, target: Node, slot: Slot, scope: Scope) -> None:
     """Bind a target. A value of MISSING deletes it."""
     kind = target[0]
     if kind == "attribute":
-        attributes.write(m, m.evaluate(target[1], scope), target[2], slot)
+        owner, path = m.evaluate(target[1], scope), target[1]
+        if isinstance(owner, Unknown) and path[0] == "attribute" and path[1][0] == "name":
+            m.stray(path[2], slot._replace(value=m.evaluate(path[1], scope)))
+        attributes.write(m, owner, target[2], slot)
     elif kind == "name":
         _set(m, scope, target[1], slot.value)
     elif kind == "item":

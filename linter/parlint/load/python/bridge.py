@@ -143,12 +143,13 @@ def _drop_unknown_keys(writer: Writer) -> None:
             draft.remarks.append(finding._replace(span=value.span))
 
 
-def misspelt_sections(absent: Iterable[tuple[str, Slot]], release: Release) -> Iterator[Finding]:
+def misspelt_sections(strays: Iterable[tuple[str, Slot]], release: Release) -> Iterator[Finding]:
     """Such as `cfg.training`. A warning only, since a fork may have more sections."""
     sections = [key for key in bridge_fields(release) if "." not in key]
-    for name, slot in absent:
-        on_container = type(slot.value) is Record and CONTAINER in slot.value.cls.names
-        if on_container and not is_bridge_key(name, NEWEST) and (meant := closest(name, sections, 0.7)):
+    for name, slot in strays:
+        on_container = type(slot.value) is Record and slot.value.cls.name == CONTAINER
+        missing = on_container and name not in slot.value.cells and not is_bridge_key(name, NEWEST)
+        if missing and (meant := closest(name, sections, 0.7)):
             message, advice = f"a Bridge config has no section {name}", f"did you mean {meant}?"
             yield Finding(message, [name, meant], advice, "this raises", span=slot.span, rule="unknown-key")
 

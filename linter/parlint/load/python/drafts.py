@@ -34,7 +34,7 @@ def write(interpreter: Interpreter, value: Any, span: Span, name: str | None, mo
     else:
         bridge.write_config(writer, value, model_named)
         bridge.write_hardware(writer, name or "")
-        writer.draft.remarks += bridge.misspelt_sections(interpreter.machine.absent, release)
+        writer.draft.remarks += bridge.misspelt_sections(interpreter.machine.strays, release)
     if missing := bridge.missing_recipe(value) or nemo.missing_recipe(value):
         writer.draft.remarks.append(_missing_base(interpreter, missing, span))
     writer.draft.remarks += _refused_arguments(interpreter, NEMO if is_nemo else BRIDGE)
