@@ -14,7 +14,7 @@ import os
 
 from parlint.cli import common
 from parlint.core.errors import InputError, Skipped, UsageError
-from parlint.core.paths import shown
+from parlint.core.paths import qualified, shown
 from parlint.core.wording import series
 from parlint.diff.explain import Explained, Side
 from parlint.load.targets import Target, Targets, expand
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _label(side: Side) -> str:
-    return "::".join(filter(None, (shown(side.recipe.path), side.recipe.name)))
+    return qualified(shown(side.recipe.path), side.recipe.name)
 
 
 def _only(sides: dict[tuple[str, str | None], Side], text: str) -> Side:

@@ -18,6 +18,11 @@ def shown(path: str, revision: str = "") -> str:
     return f"{revision}:{path}" if revision else path
 
 
+def qualified(file: str, name: str | None) -> str:
+    """`file::name`, or whichever of the two there is."""
+    return "::".join(filter(None, (file, name)))
+
+
 def write_atomically(path: str, data: bytes) -> None:
     """Replace a file's content in one step, keeping its permissions and any link to it."""
     import shutil

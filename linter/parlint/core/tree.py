@@ -69,6 +69,13 @@ class Tree(ABC):
             self._sources[path] = Source(path, data)
         return self._sources[path]
 
+    def text(self, path: str) -> str:
+        """A file's text, or nothing if it cannot be read."""
+        try:
+            return self.source(path).text
+        except InputError:
+            return ""
+
     def head(self, path: str) -> bytes:
         """The start of a file that may be too large to read, or nothing if it cannot be opened."""
         try:

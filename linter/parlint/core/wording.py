@@ -11,6 +11,10 @@ def gib(size: float) -> str:
     return f"{size / GIB:,.1f} GiB"
 
 
+def parameters(number: float) -> str:
+    return f"{number / 1e9:,.2f}B" if number >= 1e9 else f"{number / 1e6:,.1f}M"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from parlint.core.errors import InputError
 from parlint.core.tree import Tree
 from parlint.engine.outline import EVERYTHING, Outline, module_name, words
 from parlint.load.files import reader_name
@@ -21,13 +20,6 @@ from parlint.load.options import RECIPE
 from parlint.recipe import keys
 
 _COMMENT = re.compile(r"^[ \t]*#(?!.*parlint:).*", re.M)
-
-
-def _text(tree: Tree, path: str) -> str:
-    try:
-        return tree.source(path).text
-    except InputError:
-        return ""
 
 
 def _file_names(paths: Iterable[str]) -> set[str]:
@@ -73,7 +65,7 @@ class _Reader:
             str(x.values[key].data) for x in layers for key in (RECIPE, keys.MODEL_ID) if key in x.values
         )
         self._path = path
-        self._text = " ".join([_COMMENT.sub("", _text(loader.tree, path)), *context])
+        self._text = " ".join([_COMMENT.sub("", loader.tree.text(path)), *context])
         self._globs = tuple(re.findall(r"\*[\w-]*(\.ya?ml|\.sh)\b", self._text))
 
     @cached_property
@@ -103,11 +95,11 @@ def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new:
 
     Without the `old` tree, everything in a changed file counts as changed.
     """
-    python = {path: _text(new.tree, path) for path in files if _is_module(path)}
+    python = {path: new.tree.text(path) for path in files if _is_module(path)}
     others = {x: _Reader(new, x) for x in set(files).difference(changed) if reader_name(x) != "python"}
-    outline = cache(lambda path: Outline(path, _text(new.tree, path), new.setup.cache))
+    outline = cache(lambda path: Outline(path, new.tree.text(path), new.setup.cache))
     altered = {
-        path: outline(path).altered_by_edits(Outline(path, _text(old, path) if old else ""))
+        path: outline(path).altered_by_edits(Outline(path, old.text(path) if old else ""))
         for path in changed
         if _is_module(path)
     }

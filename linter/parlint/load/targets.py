@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from parlint.core.errors import UsageError
-from parlint.core.paths import shown
+from parlint.core.paths import qualified, shown
 from parlint.core.tree import DiskTree, Tree
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader, Setup
@@ -22,7 +22,7 @@ class Target(NamedTuple):
 
     @property
     def label(self) -> str:
-        return "::".join(filter(None, (self.path and shown(self.path, self.loader.tree.revision), self.name)))
+        return qualified(self.path and shown(self.path, self.loader.tree.revision), self.name)
 
 
 class Targets:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from parlint.core.cache import Cache
-from parlint.core.errors import InputError
 from parlint.core.tree import Tree, ancestors
 from parlint.load.options import Options
 from parlint.recipe.release import NEWEST, Release, bridge_release, parse_version
@@ -64,10 +63,7 @@ class Workspace:
         return NEWEST
 
     def _release_of(self, root: str) -> Release | None:
-        try:
-            text = self.tree.source(os.path.join(root, "megatron", "bridge", "package_info.py")).text
-        except InputError:
-            return None
+        text = self.tree.text(os.path.join(root, "megatron", "bridge", "package_info.py"))
         parts = [re.search(rf"^{name} *= *(\d{{1,4}})", text, re.M) for name in ("MAJOR", "MINOR")]
         if not parts[0] or not parts[1]:
             return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from parlint.core.wording import parameters
 from parlint.memory.batch import batch
 from parlint.memory.items import Item
 from parlint.memory.loss import deferred_microbatches, loss
@@ -93,7 +94,7 @@ def _formula(pipeline: Pipeline, rank: Rank, item: Item) -> str:
         )
         ranks = sharding(view, expert)[kind]
         shared = f" / {ranks:.4g} ranks" if ranks > 1 else ""
-        return f"{_large(params)} parameters × {size * ranks / params:.3g} B{shared}"
+        return f"{parameters(params)} parameters × {size * ranks / params:.3g} B{shared}"
     tokens = batch(view).tokens
     if _ABOUT[item][0] == "logits":
         kind_of_loss, logits, *_ = loss(view)
@@ -110,7 +111,3 @@ def _formula(pipeline: Pipeline, rank: Rank, item: Item) -> str:
         each = f"{layers / passes:.3g} layer{'s' * (layers != passes)}"
         return f"{passes} in flight × {each} × {tokens:,.0f} tokens × {size / layers / tokens:,.0f} B"
     return f"{passes} in flight × {tokens:,.0f} tokens × {size / passes / tokens:,.0f} B"
-
-
-def _large(number: float) -> str:
-    return f"{number / 1e9:,.2f}B" if number >= 1e9 else f"{number / 1e6:.1f}M"

@@ -33,7 +33,6 @@ PRETRAINING_BASE: dict[str, Data] = {
 _BASE_LENGTH = 4096
 _USUAL_VOCABULARY = 128_256  # Llama 3's
 _GPT2_VOCABULARY = 50_257
-_NEVER = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
 _DEFINING = (keys.PATTERN, keys.EXPERTS)  # without these it would be another model
 
 
@@ -52,7 +51,7 @@ def assume(view: View, key: str) -> Data | Unknown:
     if key in view.recipe.dialect.defaults:
         return view.recipe.dialect.defaults[key]
     known = field(key, view.release)
-    return known.default if known and key not in _NEVER else Unknown("nothing can be assumed")
+    return known.default if known and key not in keys.ESSENTIAL_SIZES else Unknown("nothing can be assumed")
 
 
 def embedding_rows(view: View) -> int:

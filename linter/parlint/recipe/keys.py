@@ -31,6 +31,7 @@ EXPERT_FFN = "model.moe_ffn_hidden_size"
 TOP_K = "model.moe_router_topk"
 MTP = "model.mtp_num_layers"
 PATTERN = "model.hybrid_layer_pattern"
+ESSENTIAL_SIZES = (LAYERS, HIDDEN, HEADS)  # without these there is no architecture
 
 RECOMPUTE = "model.recompute_granularity"
 RECOMPUTE_METHOD = "model.recompute_method"

@@ -60,7 +60,7 @@ PRESETS: dict[str, Preset] = {
 }
 
 CUSTOM = "MixedPrecisionConfig"
-_TWINS = {"fp8_param": "fp8_param_gather", "fp4_param": "fp4_param_gather"}
+TWINS = {"fp8_param": "fp8_param_gather", "fp4_param": "fp4_param_gather"}
 
 
 def overwritten_keys() -> list[str]:
@@ -78,9 +78,9 @@ def after_precision(view: View, key: str) -> Any:
     name = key.partition(".")[2]
     if chosen == CUSTOM or f"mixed_precision.{name}" in view.recipe.settings:
         data = view.declared(f"mixed_precision.{name}")
-        return view.declared(f"mixed_precision.{_TWINS[name]}") if data is None and name in _TWINS else data
+        return view.declared(f"mixed_precision.{TWINS[name]}") if data is None and name in TWINS else data
     preset = PRESETS.get(str(chosen).replace("-", "_"))
-    name = _TWINS.get(name, name)
+    name = TWINS.get(name, name)
     known = field(f"mixed_precision.{name}", view.release)
     if preset is None or known is None or isinstance(data := preset.get(name, known.default), Unknown):
         raise Undetermined(keys.PRECISION, f"{chosen} is not a known preset")

@@ -23,7 +23,6 @@ from parlint.speed import Speed
 
 _MOST_QUIET = 6
 _MOST_STAGES = 4
-_SLIGHT_SPEED = 0.005
 
 
 def print_diff(screen: Screen, diff: Explained, everything: bool) -> None:
@@ -59,7 +58,9 @@ def _remark(screen: Screen, title: str, text: str) -> None:
 
 
 def _matters(change: Change) -> bool:
-    return bool(change.peak_delta or change.why) or abs((change.throughput or 1) - 1) >= _SLIGHT_SPEED
+    return (
+        bool(change.peak_delta or change.why) or abs((change.throughput or 1) - 1) >= estimates.VISIBLE_SPEED
+    )
 
 
 def _print_verdict(screen: Screen, diff: Explained) -> None:
@@ -116,7 +117,7 @@ def _print_changes(screen: Screen, diff: Explained, changes: list[Change]) -> No
         if measured:
             delta, speed = change.peak_delta or 0, change.throughput or 1
             memory = f"{estimates.signed_gib(delta) if delta else '':>8}"
-            pace = estimates.percent(speed) if abs(speed - 1) >= _SLIGHT_SPEED else ""
+            pace = estimates.percent(speed) if abs(speed - 1) >= estimates.VISIBLE_SPEED else ""
             lead += [(memory, "bold red" if delta > 0 else "bold green"), f"  {pace:>6}  "]
         indent = 22 if measured and screen.width >= 60 else 4
         move = _move(diff, change.setting, change.old, change.new)

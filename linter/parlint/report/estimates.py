@@ -24,6 +24,8 @@ _LAYERS = (
 )
 _TELLING = (keys.GPUS, *keys.MAIN)
 _LONGEST_VALUE = 48
+VISIBLE_BYTES = GIB / 200  # a smaller change prints as zero
+VISIBLE_SPEED = 0.005
 LONGEST_SOURCE = 24
 """Of a source that is not a line, such as a bundled recipe, to be repeated beside each value."""
 
@@ -41,10 +43,6 @@ def byte_size(size: float) -> str:
     if size >= 100 * GIB:
         return f"{size / GIB:,.0f} GiB"
     return gib(size) if size >= GIB else f"{size / (1 << 20):,.0f} MiB"
-
-
-def parameters(number: float) -> str:
-    return f"{number / 1e9:,.2f}B" if number >= 1e9 else f"{number / 1e6:,.1f}M"
 
 
 def card(verdict: Verdict) -> str:
@@ -150,7 +148,7 @@ def no_estimate(profile: Profile) -> str:
     try:
         estimate(profile.view)
     except Undetermined as unknown:
-        if unknown.key not in (keys.LAYERS, keys.HIDDEN, keys.HEADS):
+        if unknown.key not in keys.ESSENTIAL_SIZES:
             return f"No memory estimate without {profile.recipe.spell(unknown.key)}: {unknown.reason}."
     model = profile.recipe.value(keys.MODEL_ID)
     if not isinstance(model.data, str):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from parlint.core.wording import count, gib, series
+from parlint.core.wording import count, gib, parameters, series
 from parlint.diff.profile import Profile
 from parlint.fit import Answer, Candidate
 from parlint.fit.guide import StartingPoint
@@ -14,7 +14,6 @@ from parlint.recipe.view import View
 from parlint.report.estimates import (
     VERDICT_STYLES,
     card,
-    parameters,
     percent,
     print_caveats,
     verdict_sentence,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from parlint.core.paths import shown
+from parlint.core.paths import qualified, shown
 from parlint.core.wording import GIB, count, gib
 from parlint.engine.diagnostics import ConfigId
 from parlint.report import estimates
@@ -18,7 +18,7 @@ _MOST_ERRORS = 2
 
 
 def _label(config: ConfigId) -> str:
-    return "::".join(filter(None, (shown(config.path), config.name)))
+    return qualified(shown(config.path), config.name)
 
 
 def _name(step: Step) -> str:
@@ -98,7 +98,7 @@ def _figures(step: Step, side: Footprint | None, scale: int) -> list[Part]:
 
 
 def _bytes(delta: int) -> str:
-    return estimates.signed_gib(delta) if abs(delta) >= GIB / 200 else ""
+    return estimates.signed_gib(delta) if abs(delta) >= estimates.VISIBLE_BYTES else ""
 
 
 def _speed(factor: float) -> str:

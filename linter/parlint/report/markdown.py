@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from parlint.core.findings import Severity
+from parlint.core.paths import qualified
 from parlint.core.wording import count, series
 from parlint.engine.diagnostics import ConfigId, Diagnostic
 from parlint.recipe import keys
@@ -46,7 +47,7 @@ def short_names(review: Review) -> dict[ConfigId, str]:
 
     def short(config: ConfigId) -> str:
         file = "" if config.name and config.path.endswith(".py") else os.path.basename(config.path)
-        return "::".join(filter(None, (file, config.name)))
+        return qualified(file, config.name)
 
     uses = Counter(map(short, configs))
     return {x: code(short(x) if uses[short(x)] == 1 else config_label(x, review.root)) for x in configs}

@@ -18,8 +18,6 @@ N = TypeVar("N", int, float)
 
 _SIGNS = {"fits": "🟢", "tight": "🟡", "oom": "🔴"}
 _FITS = {"fits": "fits", "tight": "barely fits", "oom": "exceeds"}
-_VISIBLE_BYTES = GIB / 200
-_VISIBLE_SPEED = 0.005
 
 
 def _peak(side: Footprint | None) -> str:
@@ -45,13 +43,16 @@ def _range(values: Sequence[N], text: Callable[[N], str]) -> str:
 
 
 def _bytes(deltas: Sequence[int]) -> str:
-    text = _range(deltas, lambda delta: estimates.signed_gib(delta) if abs(delta) >= _VISIBLE_BYTES else "0")
+    text = _range(
+        deltas, lambda delta: estimates.signed_gib(delta) if abs(delta) >= estimates.VISIBLE_BYTES else "0"
+    )
     return "" if text == "0" else f"{text} GiB"
 
 
 def _speed(factors: Sequence[float]) -> str:
     text = _range(
-        factors, lambda factor: estimates.percent(factor) if abs(factor - 1) >= _VISIBLE_SPEED else "0"
+        factors,
+        lambda factor: estimates.percent(factor) if abs(factor - 1) >= estimates.VISIBLE_SPEED else "0",
     )
     return "" if text == "0" else text
 

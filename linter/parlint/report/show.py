@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from parlint.core.paths import shown
+from parlint.core.paths import qualified, shown
 from parlint.core.values import Origin, Unknown, Value, literal
-from parlint.core.wording import GIB, count, gib
+from parlint.core.wording import GIB, count, gib, parameters
 from parlint.diff.profile import Profile
 from parlint.memory import Estimate, model_params
 from parlint.recipe import keys, sizes
@@ -20,7 +20,7 @@ from parlint.speed import Speed
 def config_lines(profile: Profile, revision: str, everything: bool) -> list[list[tuple[str, str]]]:
     screen = Screen()
     recipe = profile.recipe
-    screen.line(("::".join(filter(None, (shown(recipe.path, revision), recipe.name))), "bold underline"))
+    screen.line((qualified(shown(recipe.path, revision), recipe.name), "bold underline"))
     _print_verdict(screen, profile)
     _print_origins(screen, profile)
     _print_layout(screen, profile)
@@ -63,8 +63,8 @@ def _print_origins(screen: Screen, profile: Profile) -> None:
     model = [str(View(recipe).get(keys.MODEL_ID) or "")]
     if profile.memory:
         total, active = model_params(profile.view)
-        model.append(f"{estimates.parameters(total)} parameters")
-        model.append(f"{estimates.parameters(active)} active" if profile.view[keys.EXPERTS] else "")
+        model.append(f"{parameters(total)} parameters")
+        model.append(f"{parameters(active)} active" if profile.view[keys.EXPERTS] else "")
     if any(model):
         rows.append(["model", ", ".join(filter(None, model))])
     screen.blank()
@@ -146,7 +146,7 @@ def _print_stages(screen: Screen, profile: Profile, memory: Estimate) -> None:
         numbers, (stage, *_) = zip(*same, strict=True)
         name = f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 else numbers[0]
         figures = f"{stage.static_bytes / GIB:6.1f}  {stage.peak_bytes / GIB:6.1f}"
-        row = f"  {name:>5}  {stage.layers:6}  {estimates.parameters(stage.params):>10}  {figures}  "
+        row = f"  {name:>5}  {stage.layers:6}  {parameters(stage.params):>10}  {figures}  "
         screen.line(row, *(bars.draw(stage, profile.verdict) if screen.width >= 57 else ()))
     bars.print_legend(screen, profile.verdict)
 

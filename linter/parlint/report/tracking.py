@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
 
+from parlint.core.paths import qualified
 from parlint.engine.diagnostics import ConfigId, Diagnostic
 
 
@@ -21,7 +22,7 @@ def on_disk(path: str, root: str) -> str:
 
 
 def config_label(config: ConfigId, root: str) -> str:
-    return "::".join(filter(None, (from_root(config.path, root), config.name)))
+    return qualified(from_root(config.path, root), config.name)
 
 
 def full_message(item: Diagnostic) -> str:

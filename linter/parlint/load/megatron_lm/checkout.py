@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 
-from parlint.core.errors import InputError
 from parlint.core.tree import ancestors
 from parlint.load.workspace import Workspace
 from parlint.recipe.release import KNOWN, Release, bridge_release
@@ -18,17 +17,10 @@ def _package(path: str, workspace: Workspace) -> str | None:
     return next((one for one in packages if workspace.tree.is_folder(os.path.join(one, "core"))), None)
 
 
-def _text(path: str, workspace: Workspace) -> str:
-    try:
-        return workspace.tree.source(os.path.normpath(path)).text
-    except InputError:
-        return ""
-
-
 def release(path: str, workspace: Workspace) -> Release:
     """The Core of the checkout above a file, with the Bridge release whose class defaults are nearest."""
     package = _package(path, workspace)
-    text = _text(os.path.join(package, "core", "package_info.py"), workspace) if package else ""
+    text = workspace.tree.text(os.path.join(package, "core", "package_info.py")) if package else ""
     if not (match := re.search(r"^MAJOR *= *(\d{1,4})\s+MINOR *= *(\d{1,4})", text, re.M)):
         return workspace.release(path)
     core = (int(match[1]), int(match[2]))
@@ -45,4 +37,4 @@ def mentions(word: str, path: str, entry: str | None, workspace: Workspace) -> b
         files += [os.path.join(package, "core", "transformer", "transformer_config.py")]
     field = re.sub(r"^--(no-|disable-)?", "", word).replace("-", "_")
     forms = (f"'{word}'", f'"{word}"', *([f"\n    {field}: "] if "_" not in word else []))
-    return any(form in _text(file, workspace) for file in files for form in forms)
+    return any(form in workspace.tree.text(os.path.normpath(file)) for file in files for form in forms)

@@ -22,6 +22,7 @@ from parlint.python.machine import Machine
 from parlint.python.operators import from_data
 from parlint.python.values import MISSING, Arguments, Class, External, Function, Native, Record, Slot
 from parlint.recipe.fields import bridge_fields
+from parlint.recipe.precision import TWINS
 from parlint.recipe.release import Release
 
 BRIDGE = "megatron.bridge"
@@ -60,7 +61,6 @@ _READING_METHODS = frozenset(
 _CLASS_PACKAGES = ("megatron.", "nemo.", "lightning.", "pytorch_lightning.", "nemo_run.")
 _LAUNCHERS = frozenset({"pretrain", "finetune", "train", "distill", "pretrain_megatron_mimo"})
 _NEMO_ARGUMENTS = ("model", "data", "trainer")
-_TWINS = {"fp8_param": "fp8_param_gather", "fp4_param": "fp4_param_gather"}
 # The letters of a hybrid layer pattern, from Core's `Symbols`.
 _SYMBOLS = {
     "MAMBA": "M",
@@ -77,7 +77,7 @@ _SYMBOLS = {
     "PIPE": "|",
     "MTP_SEPARATOR": "/",
 }
-_ALIASES = frozenset({"transformer", "text_config", "sequence_length", *_TWINS})
+_ALIASES = frozenset({"transformer", "text_config", "sequence_length", *TWINS})
 # Where Core's `MLATransformerConfig` differs from its base, whose defaults the field tables give.
 _MLA_DEFAULTS = {"multi_latent_attention": True, "normalization": "RMSNorm"}
 _MOST_LAUNCHES = 64
@@ -223,7 +223,7 @@ class Frameworks(Host):
         if name == "sequence_length" and "GPTDatasetConfig" in record.cls.names:
             # From 0.6 on, only the constructor takes the old name.
             return "seq_length" if self.release.bridge < (0, 6) or "seq_length" not in record.cells else name
-        return _TWINS[name] if name in _TWINS and section_of(record.cls) == "mixed_precision" else name
+        return TWINS[name] if name in TWINS and section_of(record.cls) == "mixed_precision" else name
 
     def default(self, machine: Machine, record: Record, name: str) -> Any:
         cls = record.cls

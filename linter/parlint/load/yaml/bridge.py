@@ -20,7 +20,6 @@ from parlint.yaml.nodes import Node
 
 DIALECT = bridge_dialect("bridge-yaml")
 
-_SHAPE = (keys.LAYERS, keys.HIDDEN, keys.HEADS)
 _MOST_WRITTEN_BY_HAND = 100
 _REQUIRED = (keys.MODEL, "train", "optimizer", "ddp", "scheduler")
 # Keys under `recipe:` that the training script takes for itself.
@@ -43,7 +42,7 @@ def read_bridge(reading: Reading, base: Draft | None, *, bare: bool) -> Draft:
         draft.settings[keys.MODEL_ID] = model_id
     if reading.orphan:
         draft.gaps[""] = "a parent file was not found"
-    if not based and not all(key in draft.settings for key in _SHAPE):
+    if not based and not all(key in draft.settings for key in keys.ESSENTIAL_SIZES):
         draft.gaps.setdefault("", "the file overrides a recipe that it does not name; give --recipe")
         draft.wants_architecture = True
     _set_cluster(reading, draft)

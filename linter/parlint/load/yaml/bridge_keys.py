@@ -22,7 +22,7 @@ _MEGATRON = re.compile(
     r"_model_par|context_par|sequence_par|^recompute_|^moe_|^num_moe_|^num_query_groups|^hf_model_id"
     r"|^(global|micro)_batch_size|^train_iters|^use_distributed_optimizer|^use_megatron_fsdp"
 )
-_SHAPE = {key.partition(".")[2] for key in (keys.LAYERS, keys.HIDDEN, keys.HEADS)}
+_SHAPE = {key.partition(".")[2] for key in keys.ESSENTIAL_SIZES}
 _BATCH = {key.partition(".")[2]: key for key in (keys.MBS, keys.GBS)}
 # Sections whose classes are Bridge's own. The others are often a user's, or built by their script.
 _CLOSED = ("model", "train", "optimizer", "scheduler", "ddp", "dist", "comm_overlap", "mixed_precision")

@@ -111,7 +111,7 @@ def read_nemo1(reading: Reading) -> Draft:
     draft = Draft(reading.span, None, _TUNING if samples_vary else DIALECT, RELEASE)
     draft.applied = applied
     names = dict(_RUN)
-    if all(config.node(key) for key in (keys.LAYERS, keys.HIDDEN, keys.HEADS)) and _is_text_model(reading):
+    if all(config.node(key) for key in keys.ESSENTIAL_SIZES) and _is_text_model(reading):
         names |= _ARCHITECTURE
         _set_layer_kinds(reading, draft)
     else:
