@@ -10,7 +10,6 @@ from parlint.engine.commit import Commit
 from parlint.engine.reach import reached
 from parlint.engine.results import FileReport
 from parlint.engine.selection import Selection
-from parlint.load.files import reader_name
 from parlint.load.targets import Target, expand
 
 
@@ -26,9 +25,8 @@ def check_dependents(
     files = [file for file in expand(folder) if not commit.leaves_out(file.path)]
     names = [file.path for file in files]
     near = reached(paths, names, None, loader)
-    if commit.before and (modules := [path for path in paths if reader_name(path) == "python"]):
-        # Only the old text has the names that are gone.
-        near |= reached(modules, names, commit.before, loader)
+    if commit.before:  # only the old text has the names and the pins that are gone
+        near |= reached(paths, names, commit.before, loader)
     candidates = [
         file
         for file in files

@@ -20,6 +20,8 @@ from parlint.recipe.release import (
 )
 
 _FILES = ("requirements.txt", "pyproject.toml", "Dockerfile", os.path.join("docker", "Dockerfile"))
+_SUBMODULES = ".gitmodules"
+_VERSION_FILE = "package_info.py"
 _MOST_PARENTS = 4
 # The patterns are compiled when they are first used, since most files need none of them.
 _VERSION = r"(\d{1,4}\.\d{1,4})"
@@ -112,6 +114,26 @@ def pin_of_guides(folder: str, tree: Tree) -> Pin:
     return Pin(fork=next(filter(None, builds), ""))
 
 
+def pinned_folder(path: str, tree: Tree) -> str | None:
+    """The folder of the configs whose release or fork a file of this name can show, if it can."""
+    if path.endswith(os.sep + _VERSION_FILE):
+        return tree.up_to_top(path)[-1]
+    names = [name for name in (*_FILES, _SUBMODULES) if path.endswith(os.sep + name)]
+    if names:
+        return path.removesuffix(os.sep + max(names, key=len))
+    return os.path.dirname(path) if path.endswith(".md") else None
+
+
+def what_it_pins(path: str, tree: Tree) -> object:
+    """What such a file shows, to compare with another text of it. None if that is nothing."""
+    folder, name = os.path.split(path)
+    if name == _VERSION_FILE:
+        return version_in(folder, tree)
+    text = tree.text(path)
+    pin = Pin(fork=_special_build(text, name)) if name.endswith(".md") else _pin_in(text, name)
+    return (pin.release, pin.fork) if pin.release or pin.fork else None
+
+
 def pin_of_saved_config(path: str, tree: Tree) -> Pin:
     """Bridge saves every field that it has, so the fields tell the release roughly."""
     text = tree.text(path)
@@ -132,13 +154,13 @@ def pin_of_saved_config(path: str, tree: Tree) -> Pin:
 
 def version_in(package: str, tree: Tree) -> Version | None:
     """The version in the `package_info.py` of Bridge's or Core's source."""
-    text = tree.text(os.path.join(package, "package_info.py"))
+    text = tree.text(os.path.join(package, _VERSION_FILE))
     major, minor = (re.search(rf"^{name} *= *(\d{{1,4}})", text, re.M) for name in ("MAJOR", "MINOR"))
     return (int(major[1]), int(minor[1])) if major and minor else None
 
 
 def _pin_of_submodules(folder: str, tree: Tree) -> Pin:
-    text = tree.text(os.path.join(folder, ".gitmodules"))
+    text = tree.text(os.path.join(folder, _SUBMODULES))
     pin = Pin()
     for name in re.findall(_SUBMODULE, text):
         root, source = tree.resolve(folder, name), f"the submodule {name}"
@@ -148,7 +170,7 @@ def _pin_of_submodules(folder: str, tree: Tree) -> Pin:
             pin = Pin(bridge_release(bridge, source))
         elif core := version_in(os.path.join(root, "megatron", "core"), tree):
             pin = pin.over(Pin(core_release(core, source)))
-    return pin.over(_pin_in(text, ".gitmodules"))
+    return pin.over(_pin_in(text, _SUBMODULES))
 
 
 def _pin_in(text: str, name: str) -> Pin:

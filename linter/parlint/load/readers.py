@@ -80,6 +80,10 @@ class ShellReader(NamedTuple):
     """Patterns for its entry scripts that are one rank each, and start no others."""
     hydra_scripts: tuple[str, ...] = ()
     """Patterns for the ends of its entry scripts that give their `key=value` words to Hydra."""
+    launchers: tuple[str, ...] = ()
+    """The names of its entry scripts that it reads with all that they do, so their code is not followed."""
+    flag_files: tuple[str, ...] = ()
+    """The ends of the paths of the framework's files in which it looks for flags that no release has."""
 
 
 class PythonReader(NamedTuple):

@@ -161,10 +161,6 @@ class Branch:
             paths.update(files)
         else:
             paths.update(filter(self._resettled, files), reached(changed, files, self._base, self.new))
-        if any(os.path.basename(path) == "package_info.py" for path in changed):  # Bridge's version
-            paths.update(
-                x for x in files if len({y.workspace(x).release(x) for y in (self.old, self.new)}) > 1
-            )
         return sorted(paths.difference(old for new, old in self._renamed.items() if new in paths))
 
     def _differs(self, path: str) -> bool:

@@ -14,6 +14,7 @@ READERS = Readers(
         signs=(r"_target_: *megatron\.bridge",),
     ),
     shell=ShellReader(
+        launchers=("run_recipe.py", "run_script.py", "setup_experiment.py"),
         read=late(f"{__name__}.command", "read"),
         hints=(r"run_recipe|train\.sh|--recipe|--model_recipe_name| -mr ",),
         rank_scripts=(r"run_recipe\.py", r"run_script\.py"),

@@ -17,7 +17,7 @@ from parlint.load.models import ARCHITECTURE_KEYS
 from parlint.load.overrides import is_bridge_key, unknown_key
 from parlint.load.python import pretrained
 from parlint.load.python.drafts import PythonConfig
-from parlint.load.python.frameworks import BRIDGE
+from parlint.load.python.packages import BRIDGE
 from parlint.load.python.recipe_tables import advice
 from parlint.load.python.sections import CONTAINER, is_provider, section_of, unread_ancestor
 from parlint.load.python.settings import Writer, part

@@ -14,6 +14,7 @@ READERS = Readers(
         rank_scripts=(r"(pretrain|finetune)_\w+\.py",),
         signs=(r"pretrain_\w+\.py",),
         flags=("--num-layers", "--micro-batch-size", "--tensor-model-parallel-size"),
+        flag_files=("arguments.py", "transformer_config.py"),
         skips=(
             Skip(
                 r"\bpretrain_(gpt|hybrid|mamba|bert|t5)\.py", "its training command could not be worked out"

@@ -24,7 +24,7 @@ from parlint.languages.python.operators import shallow
 from parlint.languages.python.values import Open, Record, Slot
 from parlint.load.overrides import unknown_key
 from parlint.load.python.drafts import PythonConfig
-from parlint.load.python.frameworks import NEMO
+from parlint.load.python.packages import NEMO
 from parlint.load.python.sections import STRATEGY, unread_ancestor
 from parlint.load.python.settings import Writer, part, why_incomplete
 from parlint.recipe import keys

@@ -9,12 +9,10 @@ from parlint.load.python.prefilter import builds_on_framework
 from parlint.load.shell.launch import Launch
 from parlint.recipe.recipe import Draft
 
-# Bridge's own launchers, which its dialect reads with all that they do to a recipe.
-_OF_BRIDGE = ("run_recipe.py", "run_script.py", "setup_experiment.py")
-
 
 def read(launch: Launch) -> list[Draft] | None:
-    if not launch.entry_path or not launch.entry_text or launch.name in _OF_BRIDGE:
+    is_known = any(launch.name in dialect.shell.launchers for dialect in launch.workspace.dialects)
+    if not launch.entry_path or not launch.entry_text or is_known:
         return None
     source = launch.workspace.tree.source(launch.entry_path)
     if not launch.name.endswith(".py") or not builds_on_framework(source, launch.workspace):

@@ -11,6 +11,7 @@ from parlint.languages.python.values import Function, Open, Record, Slot
 from parlint.languages.python.views import Constant, Def
 from parlint.load.python import drafts
 from parlint.load.python.interpreter import Interpreter
+from parlint.load.python.packages import RECIPE_ENDINGS
 from parlint.load.python.settings import has_writes
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
@@ -59,7 +60,7 @@ def is_sized(provider: Draft) -> bool:
 def may_be_recipe(function: Def) -> bool:
     if function.name.startswith("_") or function.name == "main":
         return False
-    return not function.needs_arguments or function.name.endswith(drafts.RECIPE_ENDINGS)
+    return not function.needs_arguments or function.name.endswith(RECIPE_ENDINGS)
 
 
 def open_defaults(function: Def) -> dict[str, Slot]:

@@ -32,6 +32,7 @@ from parlint.load.python.candidates import (
 from parlint.load.python.editor import Anchor, PythonEditor, at_end, before_launch, before_return
 from parlint.load.python.failures import certain_exception, missing_return
 from parlint.load.python.interpreter import Interpreter, interpreter_for
+from parlint.load.python.packages import RECIPE_ENDINGS
 from parlint.load.python.prefilter import defines_provider, may_launch, reads_its_start, sets_sizes
 from parlint.load.python.products import find_formulas
 from parlint.load.python.sections import is_provider
@@ -259,7 +260,7 @@ class FileReader:
         """`main`, else the statement that takes a recipe, else the top of the file."""
         if "main" not in self._file.definitions:
             for assign, call in self._file.assigned_calls():
-                if call.name.endswith(drafts.RECIPE_ENDINGS):
+                if call.name.endswith(RECIPE_ENDINGS):
                     return Span(self._path, *assign.position)
         return self._file.span_of("main")
 

@@ -9,13 +9,12 @@ from parlint.core import rule_names
 from parlint.core.findings import Finding, Severity
 from parlint.core.span import Span
 from parlint.load.python.interpreter import Interpreter
+from parlint.load.python.packages import RECIPE_ENDINGS
 from parlint.load.python.settings import Writer
 from parlint.load.readers import PythonReader
 from parlint.recipe.dialect import Dialect
 from parlint.recipe.recipe import Draft
 from parlint.recipe.release import Release
-
-RECIPE_ENDINGS = ("_config", "_recipe")
 
 
 class PythonConfig(NamedTuple):

@@ -13,6 +13,7 @@ from parlint.languages.python.values import Class, External
 from parlint.load.python import drafts
 from parlint.load.python.candidates import locals_of
 from parlint.load.python.interpreter import Interpreter
+from parlint.load.python.packages import RECIPE_ENDINGS
 from parlint.load.python.prefilter import may_launch
 
 # These say that the code is not meant to be run like this, which is no mistake in it.
@@ -28,7 +29,7 @@ def certain_exception(
     if interpreter.host.launches or (name and (not function or function.parameters)):
         return None
     called = m.called[1:] if name else m.called
-    makes_config = any(call.endswith(drafts.RECIPE_ENDINGS) for call in called)
+    makes_config = any(call.endswith(RECIPE_ENDINGS) for call in called)
     if not makes_config and (name or not may_launch(file.source.text)):
         return None
     return _raised(m, name or "the script", span)
@@ -54,7 +55,7 @@ def missing_return(interpreter: Interpreter, file: TopLevel, name: str, callee: 
     function = file.functions.get(name)
     if not function or function.parameters or interpreter.host.launches:
         return None
-    if not name.endswith(drafts.RECIPE_ENDINGS) or name.startswith(_NOT_RECIPES):
+    if not name.endswith(RECIPE_ENDINGS) or name.startswith(_NOT_RECIPES):
         return None
     built = any(drafts.is_config(interpreter, value) for value in locals_of(callee).values())
     if not built or name not in file.uncalled_functions():

@@ -29,6 +29,7 @@ from parlint.languages.python.values import (
 )
 from parlint.load.models.locate import places
 from parlint.load.python import pretrained
+from parlint.load.python.packages import BRIDGE, FRAMEWORKS, NEMO, TRUSTED, is_followed, is_library
 from parlint.load.python.recipe_tables import RecipeTable, bridge_facts
 from parlint.load.python.sections import section_of, unread_ancestor
 from parlint.load.workspace import Workspace
@@ -37,23 +38,10 @@ from parlint.recipe.fields import bridge_fields
 from parlint.recipe.precision import TWINS
 from parlint.recipe.release import Release
 
-BRIDGE = "megatron.bridge"
-NEMO = "nemo"
 NEMO_VERSION = "2.5.3"
 """The NeMo release that the bundled table was made from."""
 
 _AUTO_BRIDGE = "megatron.bridge.AutoBridge"
-_LIBRARIES = frozenset({"torch", "transformers", "numpy", "lightning", "nemo_run", "omegaconf", "fiddle"})
-_TRUSTED = _LIBRARIES | {"megatron", NEMO, "pytorch_lightning", "transformer_engine", "modelopt"}
-# The parts of the frameworks that make configs. The rest trains, and following it would tell nothing.
-_FOLLOWED = (
-    *(f"{BRIDGE}.{name}" for name in ("recipes", "perf_recipes", "models", "data", "peft", "diffusion")),
-    *(f"{BRIDGE}.utils.{name}" for name in ("cuda_graph", "activation_map", "vocab_utils")),
-    *(f"{BRIDGE}.training.{name}" for name in ("config", "comm_overlap", "mixed_precision", "dpo")),
-    *(f"{BRIDGE}.training.{name}" for name in ("flex_dispatcher_backend", "deepep", "tokenizers")),
-    *(f"nemo.collections.{name}" for name in ("llm", "vlm", "speechlm", "diffusion", "avlm")),
-)
-_NOT_FOLLOWED = (f"{BRIDGE}.models.conversion", f"{BRIDGE}.models.hf_pretrained", "nemo.collections.llm.api")
 _READ_ONLY = (
     *(
         "torch.",
@@ -96,10 +84,6 @@ _MOST_LAUNCHES = 64
 _RUN = Class("<nemo>.run", "")
 
 
-def _within(module: str, packages: tuple[str, ...]) -> bool:
-    return any(module == package or module.startswith(package + ".") for package in packages)
-
-
 def _set_benchmark_sizes(machine: Machine, arguments: Arguments) -> Any:
     """A helper in NeMo's containers. It sets these sizes, and much else that differs between them."""
     recipe = arguments.get(0, "recipe", None)
@@ -139,10 +123,10 @@ class Frameworks(Host):
 
     def roots(self, module: str, importer: str) -> list[str]:
         top = module.partition(".")[0]
-        if top in ("megatron", NEMO):
+        if top in FRAMEWORKS:
             root = self.sources.get(BRIDGE if top == "megatron" else NEMO)
             return [root] if root else []
-        if top in sys.stdlib_module_names or top in _LIBRARIES:
+        if is_library(module):
             return []
         return self._workspace.remember(
             ("python-path", os.path.dirname(importer)), lambda: self._near(importer)
@@ -159,15 +143,13 @@ class Frameworks(Host):
         return next(iter(places(name, os.path.dirname(user), self._workspace)), None)
 
     def trusts(self, name: str) -> bool:
-        return name.partition(".")[0] in _TRUSTED or name.startswith("<")
+        return name.partition(".")[0] in TRUSTED or name.startswith("<")
 
     def trusts_base(self, cls: Class) -> bool:
         return self.trusts(cls.qualified) or section_of(cls) is not None
 
     def reads(self, module: str) -> bool:
-        if not _within(module, ("megatron", NEMO)):
-            return True
-        return _within(module, _FOLLOWED) and not _within(module, _NOT_FOLLOWED)
+        return is_followed(module)
 
     def replace(self, name: str) -> Any:
         owner, _, last = name.rpartition(".")

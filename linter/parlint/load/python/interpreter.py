@@ -8,7 +8,8 @@ from parlint.core.tree import ancestors, inside
 from parlint.languages.python.invocation import Invocation
 from parlint.languages.python.machine import Machine
 from parlint.languages.python.values import Module
-from parlint.load.python.frameworks import BRIDGE, NEMO, Frameworks
+from parlint.load.python.frameworks import Frameworks
+from parlint.load.python.packages import BRIDGE, NEMO
 from parlint.load.python.settings import ClassDefaults
 from parlint.load.workspace import Workspace
 

@@ -17,14 +17,13 @@ from parlint.languages.python.operators import from_data
 from parlint.languages.python.values import Arguments, Function, Module, Native, Slot
 from parlint.load.python import drafts
 from parlint.load.python.discover import FileReader
-from parlint.load.python.frameworks import BRIDGE
 from parlint.load.python.interpreter import Interpreter, interpreter_for
+from parlint.load.python.packages import BRIDGE, RECIPE_PACKAGES
 from parlint.load.workspace import Workspace
 from parlint.recipe import keys
 from parlint.recipe.recipe import Draft
 
 _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
-_PACKAGES = ("perf_recipes", "recipes")
 
 
 def named_recipe(
@@ -101,7 +100,7 @@ def _resolve(interpreter: Interpreter, name: str, near: str) -> Any:
 def _search(interpreter: Interpreter, root: str, name: str) -> Any:
     tree = interpreter.workspace.tree
     binding = re.compile(rf"^def {name}\(|\w as {name}(,|$)|^{name} *=", re.M)
-    for package in _PACKAGES:
+    for package in RECIPE_PACKAGES:
         for path in tree.files(os.path.join(root, "megatron", "bridge", package)):
             with suppress(InputError):
                 text = tree.source(path).text if path.endswith(".py") else ""
