@@ -11,9 +11,10 @@ from parlint.languages.python.values import Module
 PATH = "/snippet.py"
 
 
-def interpret(code):
+def interpret(code, host=None, modules=None):
     """The variable `result`, as plain data or Unknown."""
-    machine = Machine(DiskTree({PATH: code.encode()}), Cache(None), Host())
+    files = {path: text.encode() for path, text in {PATH: code, **(modules or {})}.items()}
+    machine = Machine(DiskTree(files), Cache(None), host or Host())
     module = Module("__main__", PATH)
     with machine.trial(Span(PATH)):
         machine.importer.execute(module, machine.importer.syntax(PATH))

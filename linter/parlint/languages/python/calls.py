@@ -89,7 +89,7 @@ def _call_function(m: Machine, function: Function, arguments: Arguments) -> Any:
     if function.wrapper or (function.cells and not _SIGNATURE.isdisjoint(function.cells)):
         return _call_wrapped(m, function, arguments)
     if (results := function.results) is None:
-        return _enter(m, function, arguments)
+        return m.results.of(function, arguments, lambda: _enter(m, function, arguments))
     given = arguments.values()
     key = repr((list(arguments.keywords), given)) if all(type(one) in SCALARS for one in given) else None
     is_full = function.capacity is not None and len(results) >= function.capacity

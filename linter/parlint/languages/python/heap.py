@@ -66,6 +66,9 @@ class Heap:
         self.spend = spend
         self.patched = False
         """Whether importing one module changed an object of another."""
+        self.is_as_imported = True
+        """False while an import runs, and from the first that writes to an object of another module."""
+        self._was_altered = False
 
     def write(self, cells: Cells, key: str, value: Any) -> None:
         self.trail.append((cells, key, cells.get(key, MISSING)))
@@ -115,7 +118,7 @@ class Heap:
 
     def lost_since(self, mark: int, oldest: int) -> bool:
         """Whether anything known at `mark` has changed, in the objects that were there at `oldest`."""
-        born = self._born(oldest)
+        born = self.born(oldest)
         for cells, key, old in self.trail[mark:]:
             if old is MISSING and type(cells) is OpenCells:
                 continue
@@ -126,14 +129,19 @@ class Heap:
 
     def changed_since(self, mark: int) -> bool:
         """Whether anything that was there at `mark` has been written to."""
-        born = self._born(mark)
+        born = self.born(mark)
         return any(id(cells) not in born for cells, _, _ in self.trail[mark:])
 
-    def _born(self, mark: int) -> set[int]:
+    def born(self, mark: int) -> set[int]:
+        """The ids of the cells that are new since `mark`."""
         return {id(cells) for cells, key, _ in self.trail[mark:] if key is _BORN}
 
+    def touched_shared(self) -> bool:
+        """Whether the current recipe has written to an object that it did not make."""
+        return not self.born(0).issuperset([id(cells) for cells, _, _ in self.trail])
+
     def _foreign(self) -> list[tuple[Cells, str, Any]]:
-        born = self._born(0)
+        born = self.born(0)
         return [entry for entry in self.trail if id(entry[0]) not in born]
 
     @contextmanager
@@ -145,10 +153,14 @@ class Heap:
         for entry in reversed(foreign):
             _put(*entry)
         self.trail = []
+        was_as_imported, self.is_as_imported = self.is_as_imported, False
         try:
             yield
         finally:
-            self.patched = self.patched or any(key is not BLURRED for _, key, _ in self._foreign())
+            written = [key for _, key, _ in self._foreign()]
+            self.patched = self.patched or any(key is not BLURRED for key in written)
+            self._was_altered = self._was_altered or bool(written)
+            self.is_as_imported = was_as_imported and not self._was_altered
             self.trail = outer
             for entry in current:
                 _put(*entry)

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 class Host:
     """As it stands, a host that knows no library."""
 
+    @property
+    def noted(self) -> int:
+        """How many calls it has taken note of. One that leads to such a call must be run each time."""
+        return 0
+
     def roots(self, module: str, importer: str) -> list[str]:
         """The folders in which the file `importer` looks for an absolute import."""
         return []

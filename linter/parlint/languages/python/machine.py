@@ -21,6 +21,7 @@ from parlint.languages.python.host import Host
 from parlint.languages.python.invocation import Invocation
 from parlint.languages.python.modules import Importer
 from parlint.languages.python.nodes import Node
+from parlint.languages.python.reuse import Results
 from parlint.languages.python.values import (
     MISSING,
     Arguments,
@@ -59,6 +60,7 @@ class Machine:
         self.named_classes: dict[str, Class] = {}
         self.steps_left = STEPS
         self._spent = 0
+        self.spent_on_imports = 0
         self._guesswork_left = _GUESSWORK
         self._floor = 0
         """Where `steps_left` runs out: higher behind an unknown test."""
@@ -79,6 +81,9 @@ class Machine:
         """The exception that nothing catches and no unknown test guards, at the statement that raises it."""
         self.possible_aliases: list[Open] = []
         """The unknown objects that were written to, and that may be known ones under another name."""
+        self.made_unknown: list[Open] = []
+        """The results of this trial's calls that could not be followed, but for those on import."""
+        self.results = Results(self)
         self._kept: Cells = {}
         """What each library without source was given, and may still hold."""
         self.loops: list[tuple[Join, Join]] = []
@@ -91,7 +96,7 @@ class Machine:
         """Run code on a budget of its own, and undo what it did."""
         self.path, self.place = span.path, span[1:]
         self.called, self.refused_keywords, self.writes_to_unknowns = [], [], []
-        self.raised, self.possible_aliases = None, []
+        self.raised, self.possible_aliases, self.made_unknown = None, [], []
         self.renew()
         try:
             yield
@@ -104,6 +109,12 @@ class Machine:
     def spent(self) -> int:
         """The steps of all trials so far."""
         return self._spent + STEPS - self.steps_left
+
+    @property
+    def noted(self) -> int:
+        """How many things this trial has noted outside the heap."""
+        own = len(self.refused_keywords) + len(self.writes_to_unknowns) + len(self.possible_aliases)
+        return own + self.host.noted
 
     def renew(self) -> None:
         self._spent = self.spent
@@ -176,7 +187,8 @@ class Machine:
         forget(self, held, f"{what} may change it ({self.where()})")
         self.unfollowed += 1
         self.may_raise()
-        return Open(f"it comes from {what} ({self.where()})", what, holds=held)
+        self.made_unknown.append(Open(f"it comes from {what} ({self.where()})", what, holds=held))
+        return self.made_unknown[-1]
 
     def kept_by(self, name: External) -> list[Any]:
         """What the library of this name may hold."""
@@ -249,7 +261,8 @@ class Machine:
     def lasting(self, compute: Callable[[], Any]) -> Any:
         """Compute what happens at import time, apart from the code that first needs it."""
         saved = self.path, self.place, self.stack, self.loops, self.handlers, self.doubt
-        before, raised = len(self.called), self.raised
+        before, raised, made = len(self.called), self.raised, len(self.made_unknown)
+        own_steps = self.spent - self.spent_on_imports
         self.stack, self.loops, self.handlers, self.doubt = [], [], [], 0
         try:
             with self.heap.lasting():
@@ -258,5 +271,6 @@ class Machine:
             return self.unknown("the code raises an exception")
         finally:
             self.path, self.place, self.stack, self.loops, self.handlers, self.doubt = saved
-            del self.called[before:]
+            del self.called[before:], self.made_unknown[made:]
+            self.spent_on_imports = self.spent - own_steps
             self.raised = raised

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from parlint.core.cache import Cache
@@ -28,6 +29,12 @@ _EFFECTS = re.compile(
 """A line at the top level that does more than bind a name, such as filling a registry."""
 _DEEPEST_EFFECT = 4
 """How many imports deep a module is still run for its effects alone."""
+
+
+@lru_cache(maxsize=256)
+def _may_have_effects(text: str) -> bool:
+    only_imports = "import " in text and "def " not in text
+    return only_imports or bool(_EFFECTS.search(text))
 
 
 class Importer:
@@ -124,9 +131,7 @@ class Importer:
     def _run_for_effects(self, module: Module | External) -> None:
         if isinstance(module, External) or len(self._running) >= _DEEPEST_EFFECT:
             return
-        text = self._tree.text(module.path)
-        only_imports = "import " in text and "def " not in text
-        if module.path.endswith(_PACKAGE) or only_imports or _EFFECTS.search(text):
+        if module.path.endswith(_PACKAGE) or _may_have_effects(self._tree.text(module.path)):
             self.run(module)
 
     def import_all(self, name: str, importer: Module) -> None:

@@ -121,6 +121,10 @@ class Frameworks(Host):
         self._workspace = workspace
         self._architectures = pretrained.Architectures(workspace, release, model)
 
+    @property
+    def noted(self) -> int:
+        return len(self.launches)
+
     def roots(self, module: str, importer: str) -> list[str]:
         top = module.partition(".")[0]
         if top in FRAMEWORKS:
