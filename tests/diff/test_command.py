@@ -98,3 +98,12 @@ def test_two_folders(tmp_path):
 def test_a_side_that_cannot_be_read(tmp_path):
     result = run("diff", "a.yaml", "gone.yaml", cwd=write(tmp_path, {"a.yaml": CLEAN}))
     assert (result.code, "gone.yaml: cannot read the file" in result.err) == (2, True)
+
+
+def test_a_finding_that_a_new_error_hides_is_not_shown_as_cured():
+    broken = ("new.yaml", "--new-set", "gpus=7")
+    report = diff(*broken, cwd=EXAMPLE)
+    assert "out-of-memory" in [item["rule"] for item in report["findings_hidden"]]
+    assert all(item in report["findings_lost"] for item in report["findings_hidden"])
+    assert "hidden warning[out-of-memory]" in run("diff", *broken, cwd=EXAMPLE).out
+    assert diff("new.yaml", "old.yaml", cwd=EXAMPLE)["findings_hidden"] == []

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from parlint.core.findings import Severity
 from parlint.diff.compare import Change, Comparison, gained_and_lost
+from parlint.diff.hidden import fixed_and_hidden
 from parlint.engine.check import check_recipe, rules_for
 from parlint.engine.diagnostics import Diagnostic
 from parlint.estimate.memory import Fit
@@ -44,6 +45,11 @@ class Explained(Comparison):
     @cached_property
     def gained_and_lost(self) -> tuple[list[Diagnostic], list[Diagnostic]]:
         return gained_and_lost(*self.findings)
+
+    @cached_property
+    def hidden(self) -> list[Diagnostic]:
+        """Those of the lost findings that are not known to be fixed."""
+        return fixed_and_hidden(self.old.recipe, self.new.recipe, *self.gained_and_lost)[1]
 
     def undo(self, change: Change) -> Profile | None:
         return self.undone(change, self._rules) if change.peak_delta else None

@@ -103,6 +103,7 @@ def diff(old: Source, new: Source | None = None, **context: Unpack[Context]) -> 
         changes=[build(Change, one) for one in row["changes"]],
         findings_gained=[build(Finding, one) for one in row["findings_gained"]],
         findings_lost=[build(Finding, one) for one in row["findings_lost"]],
+        findings_hidden=[build(Finding, one) for one in row["findings_hidden"]],
     )
 
 

@@ -96,6 +96,7 @@ class Diff(Result):
     changes: list[Change]
     findings_gained: list[Finding]
     findings_lost: list[Finding]
+    findings_hidden: list[Finding]
 
 
 @dataclass(frozen=True)

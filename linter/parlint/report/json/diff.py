@@ -58,6 +58,7 @@ def _pair_json(diff: Explained) -> dict[str, Any]:
         "ratios": reasons.ratios(diff.old.view, diff.new.view) if diff.peak_delta is None else None,
         "findings_gained": [finding_json(item) for item in gained],
         "findings_lost": [finding_json(item) for item in lost],
+        "findings_hidden": [finding_json(item) for item in diff.hidden],
     }
 
 

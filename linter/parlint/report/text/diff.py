@@ -65,9 +65,14 @@ def _print_outlook(screen: Screen, diff: Explained) -> None:
 
 
 def _print_findings(screen: Screen, diff: Explained) -> None:
-    for word, style, items in zip(("gained", "lost"), ("red", "green"), diff.gained_and_lost, strict=True):
+    gained, lost = diff.gained_and_lost
+    fixed = [item for item in lost if item not in diff.hidden]
+    groups = ("gained", "red", gained), ("lost", "green", fixed), ("hidden", "yellow", diff.hidden)
+    for word, style, items in groups:
         for item in items:
             screen.wrap(["  ", (f"{word:<7}", style), *headline(item)], item.message, indent=9)
+    if diff.hidden:
+        screen.wrap(["  "], "What is hidden is no longer reported, but is not known to be fixed.", indent=2)
 
 
 def _remark(screen: Screen, title: str, text: str) -> None:
