@@ -89,6 +89,8 @@ def test_it_says_which_commits_it_lacks(team, tmp_path):
     assert "lacks 2 commits of the submodule `vendor`" in run("review", "HEAD^", cwd=clone).out
     assert "lacks 2 commits of the submodule vendor" in run("log", "run.yaml", cwd=clone).out
     assert "of the submodule vendor" in run("diff", "HEAD^:run.yaml", "run.yaml", cwd=clone).err
+    assert "of the submodule vendor" in run("check", "HEAD:run.yaml", cwd=clone).err
+    assert not run("check", "HEAD:run.yaml", cwd=team).err
 
 
 def test_an_error_is_not_fixed_by_a_commit_that_is_not_at_hand(team):

@@ -13,6 +13,7 @@ import argparse
 
 from parlint.cli import common
 from parlint.core.paths import shown
+from parlint.core.submodules import lacking_text
 from parlint.core.wording import count
 from parlint.engine import baseline
 from parlint.engine.diagnostics import Diagnostic
@@ -74,6 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
             extras += fixing.apply(fixes)
             session = _check(arguments)
     extras += _widen(session, arguments)
+    if lacking := session.lacking():
+        common.complain(f"not everything could be read: {lacking_text(lacking, shown)}")
 
     baseline_file = shown(session.baseline_path)
     if arguments.write_baseline:

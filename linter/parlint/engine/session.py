@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from parlint.core.submodules import Submodule
 from parlint.core.tree import inside
 from parlint.engine import baseline
 from parlint.engine.batch import check_files
@@ -84,6 +85,11 @@ class Session:
         found = check_dependents(paths, repository, self._selection, progress, commit or Commit())
         self.targets += found.keys()
         self.reports += found.values()
+
+    def lacking(self) -> set[Submodule]:
+        """The commits of submodules that a target at a revision reads from, and that are not at hand."""
+        pairs = zip(self.targets, self.reports, strict=True)
+        return {one for target, report in pairs for one in target.loader.tree.lacks(report.depends)}
 
     def summary(self, *, full: bool = False) -> Summary:
         """How much of each config was checked, and which files were skipped."""
