@@ -1,7 +1,6 @@
-"""Time `review`, cold, on a commit that touches over 200 of Bridge's recipes. Needs the package index.
+"""Time `review`, cold, on commits of three sizes in Bridge's source. Needs the package index.
 
-The commit changes two settings in the helpers that the recipes share. Other `parlint` programs,
-such as an earlier release's, are timed in turn with this one.
+Other `parlint` programs, such as an earlier release's, are timed in turn with this one.
 
 usage: python benchmarks/review_time.py [PARLINT ...]
 """
@@ -20,10 +19,19 @@ from wheels import unpacked
 
 PARLINT = Path(sys.executable).with_name("parlint")
 RUNS = 3
-HELPER = "megatron/bridge/recipes/common.py"
-EDITS = {
-    "use_tokenizer_vocab_size=True": "use_tokenizer_vocab_size=False",
-    "log_interval=1": "log_interval=2",
+COMMITS = {
+    "The helpers that all recipes share": (
+        "recipes/common.py",
+        {
+            "use_tokenizer_vocab_size=True": "use_tokenizer_vocab_size=False",
+            "log_interval=1": "log_interval=2",
+        },
+    ),
+    "One model's recipes": (
+        "recipes/olmoe/h100/olmoe_7b.py",
+        {"micro_batch_size = 1": "micro_batch_size = 2"},
+    ),
+    "The training loop": ("training/train.py", {"def train(": "def train(  # edited"}),
 }
 
 
@@ -33,12 +41,12 @@ def commit(folder):
         subprocess.run(["git", "-C", folder, *command], check=True)
 
 
-def make_repository(folder):
+def make_repository(folder, name, edits):
     shutil.copytree(unpacked("megatron-bridge", "0.8.0") / "megatron", folder / "megatron")
     commit(folder)
-    helper = folder / HELPER
-    for old, new in EDITS.items():
-        helper.write_text(helper.read_text("utf-8").replace(old, new), "utf-8")
+    file = folder / "megatron" / "bridge" / name
+    for old, new in edits.items():
+        file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
     commit(folder)
 
 
@@ -60,12 +68,14 @@ def measure(program, folder):
 
 def main():
     programs = [PARLINT, *map(os.path.abspath, sys.argv[1:])]
-    with tempfile.TemporaryDirectory() as folder:
-        make_repository(Path(folder))
-        rounds = [[measure(program, folder) for program in programs] for _ in range(RUNS)]
-    print("| Program | Configs | CPU seconds |\n|---|--:|--:|")
-    for program, runs in zip(programs, zip(*rounds, strict=True), strict=True):
-        print(f"| {program} | {runs[0][1]} | {statistics.median(seconds for seconds, _ in runs):.1f} |")
+    print("| The commit changes | Program | Configs | CPU seconds |\n|---|---|--:|--:|")
+    for label, (name, edits) in COMMITS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            make_repository(Path(folder), name, edits)
+            rounds = [[measure(program, folder) for program in programs] for _ in range(RUNS)]
+        for program, runs in zip(programs, zip(*rounds, strict=True), strict=True):
+            seconds = statistics.median(seconds for seconds, _ in runs)
+            print(f"| {label} | {program} | {runs[0][1]} | {seconds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

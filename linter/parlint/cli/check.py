@@ -75,8 +75,6 @@ def run(arguments: argparse.Namespace) -> int:
             extras += fixing.apply(fixes)
             session = _check(arguments)
     extras += _widen(session, arguments)
-    if lacking := session.lacking():
-        common.complain(f"not everything could be read: {lacking_text(lacking, shown)}")
 
     baseline_file = shown(session.baseline_path)
     if arguments.write_baseline:
@@ -111,6 +109,8 @@ def _check(arguments: argparse.Namespace) -> Session:
     )
     with progress_bar("Checking") as progress:
         session.check(progress, _advise if len(session.targets) <= _FEW else None)
+    if lacking := session.lacking():
+        common.complain(f"not everything could be read: {lacking_text(lacking, shown)}")
     return session
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 GIB = 1 << 30
 
@@ -23,3 +23,8 @@ def series(items: Iterable[object], word: str = "or") -> str:
     """`1, 2 or 4`."""
     *first, last = [str(item) for item in items] or [""]
     return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def first_few(names: Sequence[str], most: int) -> list[str]:
+    """`a`, `b` and `3 more`. A single name is never left out."""
+    return list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from parlint.core.wording import series
+from parlint.core.wording import first_few, series
 from parlint.engine.results import Coverage, Status
 from parlint.recipe import keys
 from parlint.recipe.recipe import Recipe
@@ -60,9 +60,9 @@ def _rank(key: str) -> tuple[int, str]:
 
 def _cause(recipe: Recipe, lost: list[str], reason: str) -> str:
     """A reason speaks of its setting as "it", which says nothing once it stands alone."""
-    names = list(dict.fromkeys(_PLAIN_NAMES.get(key) or recipe.spell(key) for key in lost))
-    if len(names) > _MOST_NAMES + 1:
-        names[_MOST_NAMES:] = [f"{len(names) - _MOST_NAMES} more"]
+    names = first_few(
+        [*dict.fromkeys(_PLAIN_NAMES.get(key) or recipe.spell(key) for key in lost)], _MOST_NAMES
+    )
     name = names[0] if len(names) == 1 else f"each of {series(names, 'and')}"
     return _IT.sub(lambda found: f"{name}'s" if found[1] else name, reason)
 

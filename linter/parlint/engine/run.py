@@ -15,7 +15,7 @@ from parlint.engine.plugins import load_rules
 from parlint.engine.selection import RuleSet
 from parlint.engine.table.inputs import Inputs, program_name
 from parlint.recipe.recipe import Recipe
-from parlint.recipe.release import KNOWN, bridge_release
+from parlint.recipe.release import KNOWN
 
 Found: TypeAlias = "tuple[Finding, frozenset[str]]"
 """A finding, with the settings that its check read."""
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 def run_rules(recipe: Recipe, rules: Sequence[Rule]) -> Outcome:
     outcome = Outcome([], [], {}, set())
     written = list(_findings(recipe, rules, outcome))
-    refused = list(_from_table(recipe, rules, written))
+    refused = list(_from_table(recipe, rules, [finding for finding, _ in written]))
     if refused:
         from parlint.engine.table.findings import is_tentative
 
@@ -53,12 +53,12 @@ def run_rules(recipe: Recipe, rules: Sequence[Rule]) -> Outcome:
 def _allow_for_older_core(recipe: Recipe, rules: Sequence[Rule], found: list[Found]) -> list[Found]:
     """RL front ends install a Core of their own, seldom the newest. What only that refuses is a warning."""
     failed = {finding.rule for finding, _ in found if finding.severity is Severity.ERROR}
-    if not failed or not (before := [one for one in KNOWN if one < recipe.release.bridge]):
+    if not failed or not (previous := recipe.release.previous):
         return found
-    older = recipe._replace(release=bridge_release(max(before), ""))
+    older = recipe._replace(release=previous)
     again = _findings(older, [rule for rule in rules if rule.name in failed], Outcome([], [], {}, set()))
     accepted = failed - {finding.rule for finding, _ in again}
-    doubt = f"Megatron Core {KNOWN[max(before)][1]} accepts it"
+    doubt = f"Megatron Core {KNOWN[previous.bridge][1]} accepts it"
 
     def softened(finding: Finding) -> Finding:
         if finding.rule not in accepted or finding.severity is not Severity.ERROR:
@@ -102,26 +102,42 @@ def _findings(recipe: Recipe, rules: Sequence[Rule], outcome: Outcome) -> Iterat
                 yield from found
 
 
-def _from_table(recipe: Recipe, rules: Sequence[Rule], written: list[Found] | None = None) -> Iterator[Found]:
-    """What Megatron's own checks refuse, where no written rule says so. Without `written`, in no words."""
+def _from_table(
+    recipe: Recipe, rules: Sequence[Rule], written: list[Finding] | None = None
+) -> Iterator[Found]:
+    """What Megatron's own checks refuse, where no written rule says so.
+
+    `written` is what `rules` have found. Without it, a finding has only a rule and a severity.
+    """
     if not program_name(recipe):
         return
     try:
         inputs = Inputs(recipe, recipe.release.tables)
-        if failed := list(inputs.refusals()):
-            from parlint.engine.table.findings import table_findings
+        if not (failed := list(inputs.refusals())):
+            return
 
-            ranks = {rule.name: rule.severity for rule in rules}
-            strict = {rule.name for rule in _strict() if rule in rules} if written is not None else set()
-            said = [finding for finding, _ in written or () if finding.rule in strict]
-            said += _written_errors(recipe, besides=strict)
-            for finding in table_findings(
-                inputs, failed, said, None if written is None else _written_errors, ranks
-            ):
-                severity = finding.severity or ranks[finding.rule]
-                yield finding._replace(severity=severity), frozenset(finding.blame)
+        from parlint.engine.table.findings import table_findings
+
+        severities = {rule.name: rule.severity for rule in rules}
+        if written is None:
+            found = table_findings(inputs, failed, _written_errors(recipe), None, severities)
+        else:
+            found = table_findings(
+                inputs, failed, _all_said(recipe, rules, written), _written_errors, severities
+            )
+        for finding in found:
+            yield (
+                finding._replace(severity=finding.severity or severities[finding.rule]),
+                frozenset(finding.blame),
+            )
     except Exception as error:
         yield crash("the table of Megatron's checks", error), frozenset()
+
+
+def _all_said(recipe: Recipe, rules: Sequence[Rule], written: list[Finding]) -> list[Finding]:
+    """`_written_errors`, without running again the rules that have run."""
+    ran = {rule.name for rule in _strict() if rule in rules}
+    return [finding for finding in written if finding.rule in ran] + _written_errors(recipe, besides=ran)
 
 
 def _strict() -> list[Rule]:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from math import lcm
-
 from parlint.core.values import Data
 from parlint.estimate.model.settings import given
 from parlint.fit.outside_step import lighter_phases
 from parlint.fit.plan import CP_KIND, DISTRIBUTED, Plan, can_set, cp_hierarchy
 from parlint.fit.splits import split
 from parlint.fit.vetting import Vetting
-from parlint.recipe import keys
+from parlint.recipe import keys, sizes
 from parlint.recipe.view import View
 
 _PACKING = ("dataset.offline_packing_specs", "dataset.packed_sequence_specs")
@@ -39,7 +37,7 @@ def companions(view: View, plan: Plan) -> dict[str, Data]:
     elif grid.cp > 1 and view["model.experimental_attention_variant"] == "dsa":
         values[CP_KIND] = "allgather"
     values = {key: data for key, data in new_values(view, values).items() if can_set(view, key)}
-    multiple = lcm(2 * grid.cp if grid.cp > 1 else 1, grid.cp * grid.tp if plan.sequence_parallel else 1)
+    multiple = sizes.packing_multiple(grid.cp, grid.tp, plan.sequence_parallel)
     for section in _PACKING:
         packed, padding = given(view, f"{section}.packed_sequence_size"), given(view, f"{section}.{_PADDING}")
         padding = padding if isinstance(padding, int) and padding > 0 else 1

@@ -43,6 +43,12 @@ class Release(NamedTuple):
         """Whether parlint has this release's own tables. If not, a field may have come or gone."""
         return self.bridge in KNOWN
 
+    @property
+    def previous(self) -> Release | None:
+        """The known release before it."""
+        earlier = [one for one in KNOWN if one < self.bridge]
+        return bridge_release(max(earlier), "") if earlier else None
+
     def before(self, core: Version) -> bool:
         """Whether its Core is certainly older: for a limit that `core` lifted.
 

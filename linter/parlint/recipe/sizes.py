@@ -57,3 +57,8 @@ def bubble(view: View) -> float:
     """The share of a step for which a pipeline of even stages stands idle."""
     filling = view[keys.PP] - 1
     return float(filling / ((view[keys.VPP] or 1) * microbatches(view) + filling))
+
+
+def packing_multiple(cp: int, tp: int, sequence_parallel: bool) -> int:
+    """What each packed sample must be padded to a multiple of, for CP and SP to split it."""
+    return lcm(2 * cp if cp > 1 else 1, cp * tp if sequence_parallel else 1)

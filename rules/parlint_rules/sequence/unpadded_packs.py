@@ -7,7 +7,7 @@ pack the data again. From Bridge 0.6, `run_recipe.py` sets it by itself.
 
 from math import lcm
 
-from parlint.api import Context, Finding, Fix, Rule, Severity, keys
+from parlint.api import Context, Finding, Fix, Rule, Severity, keys, sizes
 from parlint_rules.sequence.datasets import offline_packing
 
 rule = Rule("unpadded-packs", Severity.WARNING, __doc__, upstream="get_batch_on_this_cp_rank")
@@ -24,7 +24,7 @@ def padding(c: Context) -> Finding | None:
     multiple = (c[key] if c.is_given(key) else None) or 1
     if not isinstance(multiple, int) or multiple % (2 * cp) == 0:
         return None
-    enough = lcm(multiple, 2 * cp, cp * c.get(keys.TP, 1) if c.get(keys.SP) else 1)
+    enough = lcm(multiple, sizes.packing_multiple(cp, c.get(keys.TP, 1), bool(c.get(keys.SP))))
     return Finding(
         f"CP {cp} needs packed samples padded to a multiple of {2 * cp}, but it is {multiple}",
         blame=[key, keys.CP],

@@ -19,7 +19,7 @@ from parlint.load.shell.launch import Launch
 from parlint.load.shell.named_files import CONFIG_FLAGS
 from parlint.load.shell.slurm import Size, size
 from parlint.load.shell.uncertain import allow_for_unknown_words, make_unknown
-from parlint.recipe import keys
+from parlint.recipe import keys, sizes
 from parlint.recipe.recipe import Draft
 from parlint.recipe.view import View
 
@@ -196,9 +196,9 @@ def _synchronise(draft: Draft, given: Mapping[str, Value]) -> None:
 
 
 def _packing_multiple(view: View) -> int:
-    context, own = view[keys.CP], view.get(f"{_PACKING}.pad_seq_to_mult")
-    split = context * view[keys.TP] if view[keys.SP] else 1
-    return lcm(own if isinstance(own, int) and own else 1, 2 * context if context > 1 else 1, split)
+    own, splits = view.get(f"{_PACKING}.pad_seq_to_mult"), view[keys.SP]
+    needed = sizes.packing_multiple(view[keys.CP], view[keys.TP] if splits else 1, splits)
+    return lcm(own if isinstance(own, int) and own else 1, needed)
 
 
 def _refuse_unknown_flags(draft: Draft, launch: Launch) -> None:

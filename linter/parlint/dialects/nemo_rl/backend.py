@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from parlint.core.tree import Tree
 from parlint.core.values import Unknown
 from parlint.load.yaml.reading import Reading
 
@@ -19,9 +20,14 @@ def leave_to_launcher(reading: Reading) -> None:
         return
     if not (top := tree.top(os.path.dirname(path))) or not (switch := reading.value(_DTENSOR)):
         return
+    if name := reading.workspace.remember(("chooses the backend", top), lambda: _chooser(tree, top)):
+        reading.override(_DTENSOR, switch._replace(data=Unknown(f"{name} chooses the backend")))
+
+
+def _chooser(tree: Tree, top: str) -> str | None:
     for file in tree.files(top):
         name = os.path.relpath(file, top).replace(os.sep, "/")
         is_program = name.endswith(".py") and _TEST_FOLDERS.isdisjoint(name.split("/"))
         if is_program and all(f"{key}=" in tree.text(file) for key in _SWITCHES):
-            reading.override(_DTENSOR, switch._replace(data=Unknown(f"{name} chooses the backend")))
-            return
+            return name
+    return None

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from parlint.core.wording import count, series
+from parlint.core.wording import count, first_few, series
 from parlint.engine.init.survey import Pairing, Seen, Survey
 from parlint.recipe.gpus import USUAL_NODE_SIZE, gpu_names
 from parlint.recipe.release import KNOWN, NEWEST, Release, Version, bridge_release
@@ -80,8 +80,7 @@ def _files(survey: Survey, paths: Sequence[str]) -> str:
 def _spread(survey: Survey, found: dict[str, list[str]]) -> str:
     """`h100 (a.sh and 2 other files) and a100 (b.sh)`, the commonest first."""
     parts = [f"{value} ({_files(survey, found[value])})" for value in _commonest(found)]
-    more = len(parts[_MOST_NAMES:])
-    return series([*parts[:_MOST_NAMES], *([f"{more} more"] if more else [])], "and")
+    return series(first_few(parts, _MOST_NAMES), "and")
 
 
 def _commonest(found: dict[str, list[str]]) -> list[str]:

@@ -102,9 +102,7 @@ class RecipeTable:
 
 
 def bridge_facts(release: Release) -> RecipeTable:
-    older = None
-    if release.assumed and (before := [one for one in KNOWN if one < release.bridge]):
-        older = bridge_facts(bridge_release(max(before), ""))
+    older = bridge_facts(release.previous) if release.assumed and release.previous else None
     return RecipeTable(f"bridge-{release.tables}", f"Bridge {release.tables}", older)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from parlint.core.findings import Severity
 from parlint.core.paths import qualified
 from parlint.core.submodules import lacking_text
-from parlint.core.wording import count, series
+from parlint.core.wording import count, first_few, series
 from parlint.engine.diagnostics import ConfigId, Diagnostic
 from parlint.recipe import keys
 from parlint.report.ci.tracking import config_label, from_root
@@ -142,8 +142,7 @@ def finding_text(item: Diagnostic) -> str:
 
 
 def _few(names: Sequence[str]) -> str:
-    more = [f"{len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
-    return series([*names[:_MOST_NAMES], *more], "and")
+    return series(first_few(names, _MOST_NAMES), "and")
 
 
 def affected(item: Diagnostic, names: Mapping[ConfigId, str]) -> str:

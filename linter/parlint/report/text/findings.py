@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from parlint.core.findings import Severity
 from parlint.core.paths import shown
 from parlint.core.span import Span
-from parlint.core.wording import count, series
+from parlint.core.wording import count, first_few, series
 from parlint.engine.diagnostics import Diagnostic, Place
 from parlint.engine.results import Status, Summary
 from parlint.report.text.coverage import print_coverage
@@ -83,9 +83,7 @@ def _affected(item: Diagnostic) -> str:
     if item.configs == ((item.place.span.path, None),):
         return ""
     names = [name or shown(path, item.revision) for path, name in item.configs]
-    if len(names) > _MOST_CONFIGS + 1:
-        names[_MOST_CONFIGS:] = [f"{len(names) - _MOST_CONFIGS} more"]
-    return series(names, "and")
+    return series(first_few(names, _MOST_CONFIGS), "and")
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from parlint.core.findings import Severity
 from parlint.core.paths import shown
-from parlint.core.wording import count, series
+from parlint.core.wording import count, first_few, series
 from parlint.engine.diagnostics import Diagnostic
 from parlint.engine.results import Status, Summary
 from parlint.report.text.findings import print_brief
@@ -38,6 +38,4 @@ def forgotten_line(paths: Sequence[str]) -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    if len(names) > _MOST_NAMES + 1:
-        names = [*names[:_MOST_NAMES], f"{len(names) - _MOST_NAMES:,} more"]
-    return series(names, "and")
+    return series(first_few(names, _MOST_NAMES), "and")

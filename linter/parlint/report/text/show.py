@@ -6,7 +6,7 @@ from itertools import groupby
 
 from parlint.core.paths import qualified, shown
 from parlint.core.values import Origin, Unknown, Value, literal
-from parlint.core.wording import GIB, gib, parameters
+from parlint.core.wording import GIB, first_few, gib, parameters
 from parlint.estimate.memory import Estimate, Stage, allowance_parts, model_params
 from parlint.estimate.profile import Profile
 from parlint.estimate.speed import Speed
@@ -144,7 +144,7 @@ def _print_settings(screen: Screen, profile: Profile, revision: str, everything:
 
 def _print_unknown(screen: Screen, unknown: dict[str, list[str]], everything: bool) -> None:
     for reason, names in unknown.items():
-        listed = names if everything or len(names) <= 9 else [*names[:8], f"{len(names) - 8} more"]
+        listed = names if everything else first_few(names, 8)
         screen.wrap(["  ", ("unknown: ", "yellow")], f"{', '.join(listed)} ({reason})", indent=4)
 
 
