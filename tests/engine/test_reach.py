@@ -172,3 +172,31 @@ def test_a_flag_that_a_fork_drops_reaches_the_scripts_that_pass_it(tmp_path):
         "plain.sh": "torchrun pretrain_gpt.py --lr 1\n",
     }
     assert reached_by(tmp_path, files, {"megatron/training/arguments.py": declares}) == {"passes.sh"}
+
+
+@pytest.mark.parametrize(
+    ("launcher", "expected"),
+    [
+        (RECIPE.format("from pkg.sizes import SMALL", "SMALL"), {"start.py", "job.sh"}),
+        ("from pkg.sizes import SMALL\nprint(SMALL)\n", {"start.py"}),
+    ],
+    ids=["builds a config", "does not"],
+)
+def test_a_script_rests_on_what_its_program_imports_only_if_that_is_followed(tmp_path, launcher, expected):
+    files = {"pkg/sizes.py": "SMALL = 2\n", "start.py": launcher, "job.sh": "torchrun start.py\n"}
+    assert reached_by(tmp_path, files, {"pkg/sizes.py": "SMALL = 4\n"}) == expected
+
+
+@pytest.mark.parametrize(
+    "program",
+    ['PATH = join(HERE, "conf", "run.yaml")\n', '@hydra.main(config_name="run")\ndef main(): ...\n'],
+)
+@pytest.mark.parametrize("edited", ["conf/run.yaml", "conf/parent.yaml"])
+def test_a_script_rests_on_the_default_config_of_its_program(tmp_path, program, edited):
+    files = {
+        "conf/parent.yaml": RL,
+        "conf/run.yaml": "defaults: parent.yaml\n",
+        "start.py": program,
+        "job.sh": "python start.py\n",
+    }
+    assert "job.sh" in reached_by(tmp_path, files, {edited: files[edited] + "seed: 1\n"})

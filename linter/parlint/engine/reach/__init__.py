@@ -10,17 +10,21 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from parlint.core.cache import Cache
 from parlint.core.tree import Tree
 from parlint.engine.reach.imports import Changes, imported, parts_of
-from parlint.engine.reach.mentions import Mentions, clues_of, file_names
+from parlint.engine.reach.mentions import Mentions, clues_of, file_names, yaml_stems
 from parlint.engine.reach.outline import Outline
 from parlint.engine.reach.unnamed import changed_flags, repinned
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader
 from parlint.load.python.packages import is_framework_code
+from parlint.load.python.prefilter import builds_on_framework, may_be_config
+from parlint.load.workspace import Workspace
 
+_CONFIG = re.compile(r"""["'/]([\w.-]+)\.ya?ml["']|config_name *= *["'](?:[\w.-]+/)*([\w-]+)""")
 _TEST = re.compile(r"\bdef test_|\bpytest\b")
 
 
@@ -29,17 +33,28 @@ def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new:
 
     Without the `old` tree, everything in a changed file counts as changed.
     """
-    changes = _Modules(files, new.tree, new.setup.cache).altered_by(changed, old)
+    modules = _Modules(files, new.tree, new.setup.cache)
+    changes = modules.altered_by(changed, old)
     found = {*changed, *changes}
-    known = {name for dialect in new.setup.dialects for name in dialect.shell.launchers}
-    named = {*changed, *(path for path in changes if os.path.basename(path) not in known)}
-    clues = clues_of(changes, named, changed_flags(changed, old, new))
+    named = {*changed, *(path for path in changes if path not in changed and _is_followed(path, old, new))}
+    in_use = {path: names for path, names in changes.items() if not _is_test(path, new.tree)}
+    clues = clues_of(in_use, named | modules.defaulting_to(named), changed_flags(changed, old, new))
     others = {x: Mentions(new, x) for x in files if x not in found and reader_name(x) != "python"}
     while hits := {path for path, mentions in others.items() if mentions.include(clues)}:
         others = {path: mentions for path, mentions in others.items() if path not in hits}
         found |= hits
-        clues = clues_of({}, hits, set())
+        clues = clues_of({}, hits | modules.defaulting_to(hits), set())
     return found.intersection(files) | repinned(changed, files, old, new.tree)
+
+
+def _is_followed(program: str, old: Tree | None, new: Loader) -> bool:
+    """Whether parlint runs through it for a script that starts it. If not, only its own text matters."""
+    if any(os.path.basename(program) in dialect.shell.launchers for dialect in new.setup.dialects):
+        return False
+    now = new.workspace(program)
+    sides = [now, *([Workspace(old, now.options, now.cache, now.dialects)] if old else [])]
+    sources = [(side.tree.source(program), side) for side in sides if side.tree.text(program)]
+    return any(builds_on_framework(*source) or may_be_config(*source) for source in sources)
 
 
 class _Modules:
@@ -68,6 +83,20 @@ class _Modules:
             users = (path for path in self._paths if changes.touch(imports[path]))
             news = {path: self._outline(path).altered_by(changes) for path in users}
         return {path: names for path, names in altered.items() if names}
+
+    def defaulting_to(self, paths: set[str]) -> set[str]:
+        """The programs that may read one of these as their config, when a script names none."""
+        stems = yaml_stems(paths)
+        return {path for path, own in self._configs.items() if not stems.isdisjoint(own)} if stems else set()
+
+    @cached_property
+    def _configs(self) -> dict[str, set[str]]:
+        texts = ((path, self._tree.text(path)) for path in self._paths)
+        return {
+            path: {yaml or hydra for yaml, hydra in _CONFIG.findall(text)}
+            for path, text in texts
+            if "yaml" in text or ".yml" in text or "config_name" in text
+        }
 
     def _reading(self, data: list[str]) -> dict[str, set[str]]:
         """The names whose code may open one of these files."""

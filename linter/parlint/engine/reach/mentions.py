@@ -20,13 +20,17 @@ _COMMENT = re.compile(r"^[ \t]*#(?!.*parlint:).*", re.M)
 _INCLUDE = re.compile(r"(?:\bsource|\bcat|(?<!\S)\.|\$\(<)[ \t]+([^\n;|&<>#]+)")
 _PATH_END = re.compile(r"(?<![\w${.-])/?((?:[\w.-]+/)*[\w.-]+)[\"')]*(?=\s|$)")
 _AFTER_VARIABLE = re.compile(r"(?:\$\w|[})`])[^\s/]{0,100}(\.[A-Za-z]+)\b")
-_NAMED_RECIPE = re.compile(r"(?:recipe|_target_)\w*\W+([\w./:]+)", re.I)
+_NAMED_RECIPE = re.compile(r"(?:recipe|_target_)\w*[^\w/]+([\w./:]+)", re.I)
 
 
 def file_names(paths: Iterable[str]) -> set[str]:
     """What other files may call these. A model goes by its folder too."""
     pairs = [os.path.split(path) for path in paths]
     return {name for _, name in pairs} | {os.path.basename(x) for x, name in pairs if name == "config.json"}
+
+
+def yaml_stems(paths: Iterable[str]) -> set[str]:
+    return {os.path.splitext(os.path.basename(path))[0] for path in paths if reader_name(path) == "yaml"}
 
 
 def _words(text: str) -> frozenset[str]:
@@ -76,9 +80,9 @@ class Clues(NamedTuple):
 
 def clues_of(changes: dict[str, set[str]], paths: set[str], flags: set[str]) -> Clues:
     """`changes` has the names that changed in each Python file."""
-    names = {name for path, changed in changes.items() for name in (*changed, parts_of(path)[-1])}
+    names = set[str]().union(*changes.values())
     recipes = {name for name in names if name.strip("_").count("_") > 1}
-    stems = {os.path.splitext(os.path.basename(x))[0] for x in paths if reader_name(x) == "yaml"}
+    names.update(parts_of(path)[-1] for path in changes)
     files = file_names(paths)
     # A launcher may add most of a recipe's name, but not the model family at its start.
     families = {
@@ -86,9 +90,9 @@ def clues_of(changes: dict[str, set[str]], paths: set[str], flags: set[str]) -> 
         for path, changed in changes.items()
         if not set(parts_of(path)).isdisjoint(RECIPE_PACKAGES)
         for name in changed & recipes
-        if name.endswith(RECIPE_ENDINGS) and not name.startswith(("_", "test_"))
+        if name.endswith(RECIPE_ENDINGS) and not name.startswith("_")
     }
-    return Clues(names, recipes, files | flags, stems, families | set(map(_built, files)))
+    return Clues(names, recipes, files | flags, yaml_stems(paths), families | set(map(_built, files)))
 
 
 def _built(file: str) -> Built:
