@@ -24,11 +24,11 @@ class Budget:
     """A bound on work that input controls, such as nodes visited or statements run."""
 
     def __init__(self, limit: int, what: str, span: Span) -> None:
-        self._left = self._limit = limit
+        self.left = self._limit = limit
         self._what = what
         self._span = span
 
     def spend(self, amount: int = 1) -> None:
-        self._left -= amount
-        if self._left < 0:
+        self.left -= amount
+        if self.left < 0:
             raise InputError(f"it takes more than {self._limit:,} {self._what}", self._span)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from parlint.core.bundled import table
@@ -173,6 +174,7 @@ def _pin_of_submodules(folder: str, tree: Tree) -> Pin:
     return pin.over(_pin_in(text, _SUBMODULES))
 
 
+@lru_cache(maxsize=64)
 def _pin_in(text: str, name: str) -> Pin:
     telling = text.replace("use_megatron_fsdp", "")  # a common setting, which pins nothing
     if not any(word in telling for word in ("egatron", "core_", "nvidia", "NVIDIA-NeMo")):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import tree_sitter_bash
@@ -58,12 +58,12 @@ def _bash() -> Language:
 
 def parse(script: Text, budget: Budget) -> tuple[Node, Text]:
     """The syntax tree, and the text that its byte offsets count in."""
-    root = _tree(script.chars, budget)
+    root = _known_tree(script.chars, budget)
     for _ in range(_REPARSES):
         if not (ends := sorted(set(_overrun(root, script.chars, budget)))):
             break
         script = join([script.cut(start, end) for start, end in pairwise([0, *ends, len(script.chars)])], ";")
-        root = _tree(script.chars, budget)
+        root = _known_tree(script.chars, budget)
     return root, script
 
 
@@ -78,6 +78,24 @@ def _overrun(root: Node, chars: str, budget: Budget) -> Iterator[int]:
         before = [one for one in node.children if one.end_byte <= match.start() and one.type != "comment"]
         if before and (node.type != "ERROR" or before[-1].type == "variable_assignment"):
             yield before[-1].end_byte
+
+
+def _known_tree(chars: str, budget: Budget) -> Node:
+    """Scripts source the same few files. Each use costs the budget the same, so that no limit moves."""
+    if known := _latest(chars):
+        root, cost = known[0]
+        budget.spend(cost)
+        return root
+    before = budget.left
+    root = _tree(chars, budget)
+    known.append((root, before - budget.left))
+    return root
+
+
+@lru_cache(maxsize=32)
+def _latest(chars: str) -> list[tuple[Node, int]]:
+    """A place for the tree of a text."""
+    return []
 
 
 def _tree(chars: str, budget: Budget) -> Node:

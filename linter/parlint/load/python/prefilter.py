@@ -23,6 +23,7 @@ _READS_START = re.compile(
     r"parse_\w*args|environ|getenv|argv|Fire\(|from_cli|OmegaConf|with_overrides|open\("
 )
 _MAY_BUILD = re.compile(r"^def [a-z]\w*_(?:config|recipe)\(|\b(?:pretrain|finetune)\(", re.M)
+_ENDS_OF_BUILDERS = ("_config(", "_recipe(", "pretrain(", "finetune(")
 _NAMED_FOR_CONFIGS = re.compile(r"(?:recipes?|configs|experiments?)(?:/[^/]+)?\.py\Z")
 _IMPORT = re.compile(
     r"^ *(?:from (?P<dots>\.*)(?P<module>[\w.]*) import (?P<names>\([^)]{0,2000}|.*)"
@@ -79,23 +80,29 @@ def _own_modules(source: Source, workspace: Workspace) -> Iterator[str]:
 
 def builds_on_framework(source: Source, workspace: Workspace, depth: int = _DEEPEST_IMPORT) -> bool:
     """Whether a file, or one of the repository's own modules that it leads to, builds a config."""
+    return workspace.remember(("builds", source.path, depth), partial(_builds, source, workspace, depth))
+
+
+def _builds(source: Source, workspace: Workspace, depth: int) -> bool:
     if _uses_framework(source.text, workspace.dialects) or _IMPORTS_TRAINING.search(source.text):
         return True
 
     def leads_there(path: str) -> bool:
         text = workspace.tree.text(path)
-        may_pass_on = path.endswith("__init__.py") or _MAY_BUILD.search(text)
-        left = depth - 1 if may_pass_on else 0
+        left = depth - 1 if path.endswith("__init__.py") or _may_build(text) else 0
         return bool(text) and builds_on_framework(workspace.tree.source(path), workspace, left)
 
-    modules = _own_modules(source, workspace) if depth else ()
-    return any(workspace.remember(("builds", path, depth), partial(leads_there, path)) for path in modules)
+    return bool(depth) and any(map(leads_there, _own_modules(source, workspace)))
+
+
+def _may_build(text: str) -> bool:
+    return any(word in text for word in _ENDS_OF_BUILDERS) and bool(_MAY_BUILD.search(text))
 
 
 def may_be_config(source: Source, workspace: Workspace) -> bool:
     text = source.text
     direct = _uses_framework(text, workspace.dialects) or sets_sizes(text) or _SETS_FIELD.search(text)
-    named = _NAMED_FOR_CONFIGS.search(source.path) or _MAY_BUILD.search(text)
+    named = _NAMED_FOR_CONFIGS.search(source.path) or _may_build(text)
     if not direct and not (named and builds_on_framework(source, workspace)):
         return defines_provider(text) or "# parlint:" in text
     is_test = _TEST_FILE.fullmatch(os.path.basename(source.path)) and _TEST.search(text)
