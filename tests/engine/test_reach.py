@@ -1,8 +1,11 @@
+import os
+
 import pytest
 
 from parlint.core.git import GitTree
 from parlint.dialects import DIALECTS
 from parlint.engine.reach import reached
+from parlint.engine.reach.imports import Changes, imported, parts_of
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader, Setup
 from parlint.review.versions import read_version
@@ -200,3 +203,11 @@ def test_a_script_rests_on_the_default_config_of_its_program(tmp_path, program, 
         "job.sh": "python start.py\n",
     }
     assert "job.sh" in reached_by(tmp_path, files, {edited: files[edited] + "seed: 1\n"})
+
+
+@pytest.mark.parametrize("top", ["code", "nemo", "work"])
+def test_a_relative_import_is_followed_whatever_the_folders_above_are_called(top):
+    helpers, user = (os.path.join(os.sep, top, "pkg", name) for name in ("helpers.py", "user.py"))
+    changes = Changes({helpers: {"used"}}, frozenset(parts_of(helpers)))
+    assert changes.touch(imported(user, "from .helpers import used\n"))
+    assert not changes.touch(imported(user, "from .helpers import other\n"))

@@ -1,31 +1,19 @@
 """The files that a change might affect. Loading them tells which it does; this spares loading the rest,
-so it errs towards too many.
-
-In Python a change is followed name by name: by file, a package's `__init__` links everything to everything.
-"""
+so it errs towards too many."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 
-from parlint.core.cache import Cache
 from parlint.core.tree import Tree
-from parlint.engine.reach.imports import Changes, imported, parts_of
-from parlint.engine.reach.mentions import Mentions, clues_of, file_names, yaml_stems
-from parlint.engine.reach.outline import Outline
+from parlint.engine.reach.mentions import Mentions, clues_of
+from parlint.engine.reach.modules import Modules, is_test
 from parlint.engine.reach.unnamed import changed_flags, repinned
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader
-from parlint.load.python.packages import is_framework_code
 from parlint.load.python.prefilter import builds_on_framework, may_be_config
 from parlint.load.workspace import Workspace
-
-_CONFIG = re.compile(r"""["'/]([\w.-]+)\.ya?ml["']|config_name *= *["'](?:[\w.-]+/)*([\w-]+)""")
-_TEST = re.compile(r"\bdef test_|\bpytest\b")
 
 
 def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new: Loader) -> set[str]:
@@ -33,11 +21,11 @@ def reached(changed: Sequence[str], files: Sequence[str], old: Tree | None, new:
 
     Without the `old` tree, everything in a changed file counts as changed.
     """
-    modules = _Modules(files, new.tree, new.setup.cache)
+    modules = Modules(files, new.tree, new.setup.cache)
     changes = modules.altered_by(changed, old)
     found = {*changed, *changes}
     named = {*changed, *(path for path in changes if path not in changed and _is_followed(path, old, new))}
-    in_use = {path: names for path, names in changes.items() if not _is_test(path, new.tree)}
+    in_use = {path: names for path, names in changes.items() if not is_test(path, new.tree)}
     clues = clues_of(in_use, named | modules.defaulting_to(named), changed_flags(changed, old, new))
     others = {x: Mentions(new, x) for x in files if x not in found and reader_name(x) != "python"}
     while hits := {path for path, mentions in others.items() if mentions.include(clues)}:
@@ -55,75 +43,3 @@ def _is_followed(program: str, old: Tree | None, new: Loader) -> bool:
     sides = [now, *([Workspace(old, now.options, now.cache, now.dialects)] if old else [])]
     sources = [(side.tree.source(program), side) for side in sides if side.tree.text(program)]
     return any(builds_on_framework(*source) or may_be_config(*source) for source in sources)
-
-
-class _Modules:
-    """The Python files that are no tests. Only those that import something changed are parsed."""
-
-    def __init__(self, files: Sequence[str], tree: Tree, cache: Cache) -> None:
-        self._tree = tree
-        self._cache = cache
-        self._paths = [path for path in files if reader_name(path) == "python" and not _is_test(path, tree)]
-        self._outlines: dict[str, Outline] = {}
-
-    def altered_by(self, changed: Sequence[str], old: Tree | None) -> dict[str, set[str]]:
-        """For each module, the names that may differ."""
-        edited = [path for path in changed if reader_name(path) == "python"]
-        own = frozenset(part for path in (*self._paths, *edited) for part in parts_of(path))
-        imports = {path: imported(path, self._tree.text(path)) for path in self._paths}
-        news = {
-            path: self._outline(path).altered_by_edits(Outline(path, old.text(path) if old else ""))
-            for path in edited
-        }
-        _add(news, self._reading([path for path in changed if reader_name(path) in ("yaml", None)]))
-        altered: defaultdict[str, set[str]] = defaultdict(set)
-        while news := {path: left for path, names in news.items() if (left := names - altered[path])}:
-            _add(altered, news)
-            changes = Changes(news, own)
-            users = (path for path in self._paths if changes.touch(imports[path]))
-            news = {path: self._outline(path).altered_by(changes) for path in users}
-        return {path: names for path, names in altered.items() if names}
-
-    def defaulting_to(self, paths: set[str]) -> set[str]:
-        """The programs that may read one of these as their config, when a script names none."""
-        stems = yaml_stems(paths)
-        return {path for path, own in self._configs.items() if not stems.isdisjoint(own)} if stems else set()
-
-    @cached_property
-    def _configs(self) -> dict[str, set[str]]:
-        texts = ((path, self._tree.text(path)) for path in self._paths)
-        return {
-            path: {yaml or hydra for yaml, hydra in _CONFIG.findall(text)}
-            for path, text in texts
-            if "yaml" in text or ".yml" in text or "config_name" in text
-        }
-
-    def _reading(self, data: list[str]) -> dict[str, set[str]]:
-        """The names whose code may open one of these files."""
-        ends = _endings(file_names(data))
-        shortest = {name for name in ends if name[1:] not in ends}
-        return {
-            path: self._outline(path).naming(ends)
-            for path in self._paths
-            if not is_framework_code(path) and any(name in self._tree.text(path) for name in shortest)
-        }
-
-    def _outline(self, path: str) -> Outline:
-        if path not in self._outlines:
-            self._outlines[path] = Outline(path, self._tree.text(path), self._cache)
-        return self._outlines[path]
-
-
-def _add(names: dict[str, set[str]], more: dict[str, set[str]]) -> None:
-    for path in more:
-        names.setdefault(path, set()).update(more[path])
-
-
-def _is_test(path: str, tree: Tree) -> bool:
-    """A test is not read as a config."""
-    return os.path.basename(path).startswith("test_") and bool(_TEST.search(tree.text(path)))
-
-
-def _endings(names: set[str]) -> set[str]:
-    """Each name, and the ends of it that Python code may add to a variable, down to its extension."""
-    return {name[start:] for name in names for start in range(max(name.rfind("."), 0) + 1)}

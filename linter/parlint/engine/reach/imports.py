@@ -24,8 +24,8 @@ _QUOTED = re.compile(r"""(import_module\(\s*f?)?["']([A-Za-z_][\w.]*)([{%"'])"""
 
 
 def parts_of(path: str) -> Reference:
-    """The longest name of the module in a file."""
-    parts = tuple(filter(None, os.path.splitext(path)[0].split(os.sep)))
+    """The longest name of the module in a file. It starts at the root, so no package is its namesake."""
+    parts = tuple(os.path.splitext(path)[0].split(os.sep))
     return parts[:-1] if parts[-1] == "__init__" else parts
 
 
@@ -33,7 +33,7 @@ def absolute(dotted: str, path: str) -> Reference:
     """What a module's name means in the file at `path`."""
     name = dotted.lstrip(".")
     dots = len(dotted) - len(name)
-    above = tuple(filter(None, path.split(os.sep)))[:-dots] if dots else ()
+    above = path.split(os.sep)[:-dots] if dots else []
     return (*above, *filter(None, name.split(".")))
 
 
