@@ -4,7 +4,7 @@ import pytest
 
 from parlint.core.git import GitTree
 from parlint.dialects import DIALECTS
-from parlint.engine.reach import reached
+from parlint.engine.reach import Reach
 from parlint.engine.reach.imports import Changes, imported, parts_of
 from parlint.load.files import reader_name
 from parlint.load.loader import Loader, Setup
@@ -52,7 +52,7 @@ def test_a_change_is_followed_by_name(tmp_path, edit, expected):
     commit(tmp_path, {"pkg/helpers.py": edit})
     old, new = (GitTree(str(tmp_path), name) for name in ("HEAD^", "HEAD"))
     paths = {str(tmp_path / name): name for name in files}
-    found = reached([str(tmp_path / "pkg/helpers.py")], list(paths), old, Loader(new, Setup(DIALECTS)))
+    found = Reach(list(paths), Loader(new, Setup(DIALECTS))).of([str(tmp_path / "pkg/helpers.py")], old)
     assert {paths[path] for path in found} - {"pkg/helpers.py", "pkg/__init__.py"} == expected
 
 
@@ -97,8 +97,8 @@ def test_every_file_whose_depends_changed_is_reached(tmp_path, edited, users):
     versions = {path: read_version(new, path) for path in paths}
     affected = {path for path, version in versions.items() if version.recipes and changed in version.depends}
     assert len(affected) == users
-    assert affected <= reached([changed], paths, old.tree, new)
-    assert affected <= reached([changed], paths, None, new)
+    assert affected <= Reach(paths, new).of([changed], old.tree)
+    assert affected <= Reach(paths, new).of([changed], None)
     assert run("review", "HEAD^", cwd=tmp_path).code == 1
     assert run("check", edited, "--dependents", cwd=tmp_path).code == 1
 
@@ -109,7 +109,7 @@ def reached_by(tmp_path, files, edits):
     old, new = (GitTree(str(tmp_path), name) for name in ("HEAD^", "HEAD"))
     paths = {str(tmp_path / name): name for name in files if reader_name(name)}
     changed = [str(tmp_path / name) for name in edits]
-    return {paths[path] for path in reached(changed, list(paths), old, Loader(new, Setup(DIALECTS)))} - {
+    return {paths[path] for path in Reach(list(paths), Loader(new, Setup(DIALECTS))).of(changed, old)} - {
         *edits
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from parlint.engine.batch import check_files
 from parlint.engine.commit import Commit
-from parlint.engine.reach import reached
+from parlint.engine.reach import Reach
 from parlint.engine.results import FileReport
 from parlint.engine.selection import Selection
 from parlint.load.targets import Target, expand
@@ -23,10 +23,10 @@ def check_dependents(
     """The reports of the other files under `folder` whose configs read one of `paths`."""
     loader, given = folder.loader, set(paths)
     files = [file for file in expand(folder) if not commit.leaves_out(file.path)]
-    names = [file.path for file in files]
-    near = reached(paths, names, None, loader)
+    reach = Reach([file.path for file in files], loader)
+    near = reach.of(paths, None)
     if commit.before:  # only the old text has the names and the pins that are gone
-        near |= reached(paths, names, commit.before, loader)
+        near |= reach.of(paths, commit.before)
     candidates = [
         file
         for file in files

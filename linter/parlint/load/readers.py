@@ -120,6 +120,10 @@ def first_reading(
     return None
 
 
+def is_known_launcher(name: str, dialects: Iterable[Readers]) -> bool:
+    return any(name in dialect.shell.launchers for dialect in dialects)
+
+
 def launcher_groups(dialects: Iterable[Readers]) -> list[str]:
     return [group for dialect in dialects for group in dialect.yaml.groups]
 

@@ -17,7 +17,7 @@ from parlint.engine.check import check_file, rules_for
 from parlint.engine.diagnostics import ConfigId, Diagnostic, merge
 from parlint.engine.locate import about_file
 from parlint.engine.parallel import map_in_order
-from parlint.engine.reach import reached
+from parlint.engine.reach import Reach
 from parlint.engine.run import crash
 from parlint.engine.selection import Selection
 from parlint.load.files import reader_name
@@ -160,7 +160,7 @@ class Branch:
         if self._moved:  # loading the repository's own files costs less than following names through Bridge
             paths.update(files)
         else:
-            paths.update(filter(self._resettled, files), reached(changed, files, self._base, self.new))
+            paths.update(filter(self._resettled, files), Reach(files, self.new).of(changed, self._base))
         return sorted(paths.difference(old for new, old in self._renamed.items() if new in paths))
 
     def _differs(self, path: str) -> bool:

@@ -163,10 +163,11 @@ def _drop_unknown_keys(writer: Writer) -> None:
 def _misspelt_sections(writes: Iterable[tuple[str, Slot]], release: Release) -> Iterator[Finding]:
     """Such as `cfg.training`. A warning only, since a fork may have more sections."""
     for name, slot in writes:
-        sections = (key for key in bridge_fields(release) if "." not in key)
         on_container = type(slot.value) is Record and slot.value.cls.name == CONTAINER
-        missing = on_container and name not in slot.value.cells and not is_bridge_key(name, NEWEST)
-        if missing and (meant := suggest(name, sections, Likeness.LOOSE)):
+        if not on_container or name in slot.value.cells or is_bridge_key(name, NEWEST):
+            continue
+        sections = [key for key in bridge_fields(release) if "." not in key]
+        if meant := suggest(name, sections, Likeness.LOOSE):
             message, advice = f"a Bridge config has no section {name}", f"did you mean {meant}?"
             yield Finding(
                 message, [name, meant], advice, "this raises", span=slot.span, rule=rule_names.UNKNOWN_KEY

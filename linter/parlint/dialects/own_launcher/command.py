@@ -6,13 +6,17 @@ from contextlib import suppress
 
 from parlint.core.errors import InputError
 from parlint.load.python.prefilter import builds_on_framework
+from parlint.load.readers import is_known_launcher
 from parlint.load.shell.launch import Launch
 from parlint.recipe.recipe import Draft
 
 
 def read(launch: Launch) -> list[Draft] | None:
-    is_known = any(launch.name in dialect.shell.launchers for dialect in launch.workspace.dialects)
-    if not launch.entry_path or not launch.entry_text or is_known:
+    if (
+        not launch.entry_path
+        or not launch.entry_text
+        or is_known_launcher(launch.name, launch.workspace.dialects)
+    ):
         return None
     source = launch.workspace.tree.source(launch.entry_path)
     if not launch.name.endswith(".py") or not builds_on_framework(source, launch.workspace):

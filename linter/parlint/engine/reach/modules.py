@@ -18,9 +18,9 @@ from parlint.engine.reach.mentions import file_names, yaml_stems
 from parlint.engine.reach.outline import Outline
 from parlint.load.files import reader_name
 from parlint.load.python.packages import is_framework_code
+from parlint.load.python.prefilter import holds_tests
 
 _CONFIG = re.compile(r"""["'/]([\w.-]+)\.ya?ml["']|config_name *= *["'](?:[\w.-]+/)*([\w-]+)""")
-_TEST = re.compile(r"\bdef test_|\bpytest\b")
 
 
 class Modules:
@@ -30,13 +30,13 @@ class Modules:
         self._tree = tree
         self._cache = cache
         self._paths = [path for path in files if reader_name(path) == "python" and not is_test(path, tree)]
+        self._imports = {path: imported(path, tree.text(path)) for path in self._paths}
         self._outlines: dict[str, Outline] = {}
 
     def altered_by(self, changed: Sequence[str], old: Tree | None) -> dict[str, set[str]]:
         """For each module, the names that may differ."""
         edited = [path for path in changed if reader_name(path) == "python"]
         own = frozenset(part for path in (*self._paths, *edited) for part in parts_of(path))
-        imports = {path: imported(path, self._tree.text(path)) for path in self._paths}
         news = {
             path: self._outline(path).altered_by_edits(Outline(path, old.text(path) if old else ""))
             for path in edited
@@ -46,7 +46,7 @@ class Modules:
         while news := {path: left for path, names in news.items() if (left := names - altered[path])}:
             _add(altered, news)
             changes = Changes(news, own)
-            users = (path for path in self._paths if changes.touch(imports[path]))
+            users = (path for path in self._paths if changes.touch(self._imports[path]))
             news = {path: self._outline(path).altered_by(changes) for path in users}
         return {path: names for path, names in altered.items() if names}
 
@@ -87,7 +87,7 @@ def _add(names: dict[str, set[str]], more: dict[str, set[str]]) -> None:
 
 def is_test(path: str, tree: Tree) -> bool:
     """A test is not read as a config."""
-    return os.path.basename(path).startswith("test_") and bool(_TEST.search(tree.text(path)))
+    return os.path.basename(path).startswith("test_") and holds_tests(tree.text(path))
 
 
 def _endings(names: set[str]) -> set[str]:

@@ -66,9 +66,14 @@ class Heap:
         self.spend = spend
         self.patched = False
         """Whether importing one module changed an object of another."""
-        self.is_as_imported = True
-        """False while an import runs, and from the first that writes to an object of another module."""
+        self._is_importing = False
         self._was_altered = False
+        """As `patched`, but also where the import only made the object's other attributes unknown."""
+
+    @property
+    def is_as_imported(self) -> bool:
+        """Whether no import is running, and none has written to an object of another module."""
+        return not self._is_importing and not self._was_altered
 
     def write(self, cells: Cells, key: str, value: Any) -> None:
         self.trail.append((cells, key, cells.get(key, MISSING)))
@@ -136,10 +141,6 @@ class Heap:
         """The ids of the cells that are new since `mark`."""
         return {id(cells) for cells, key, _ in self.trail[mark:] if key is _BORN}
 
-    def touched_shared(self) -> bool:
-        """Whether the current recipe has written to an object that it did not make."""
-        return not self.born(0).issuperset([id(cells) for cells, _, _ in self.trail])
-
     def _foreign(self) -> list[tuple[Cells, str, Any]]:
         born = self.born(0)
         return [entry for entry in self.trail if id(entry[0]) not in born]
@@ -153,14 +154,14 @@ class Heap:
         for entry in reversed(foreign):
             _put(*entry)
         self.trail = []
-        was_as_imported, self.is_as_imported = self.is_as_imported, False
+        was_importing, self._is_importing = self._is_importing, True
         try:
             yield
         finally:
             written = [key for _, key, _ in self._foreign()]
             self.patched = self.patched or any(key is not BLURRED for key in written)
             self._was_altered = self._was_altered or bool(written)
-            self.is_as_imported = was_as_imported and not self._was_altered
+            self._is_importing = was_importing
             self.trail = outer
             for entry in current:
                 _put(*entry)

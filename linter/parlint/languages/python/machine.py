@@ -60,7 +60,7 @@ class Machine:
         self.named_classes: dict[str, Class] = {}
         self.steps_left = STEPS
         self._spent = 0
-        self.spent_on_imports = 0
+        self._spent_on_imports = 0
         self._guesswork_left = _GUESSWORK
         self._floor = 0
         """Where `steps_left` runs out: higher behind an unknown test."""
@@ -109,6 +109,11 @@ class Machine:
     def spent(self) -> int:
         """The steps of all trials so far."""
         return self._spent + STEPS - self.steps_left
+
+    @property
+    def own_steps(self) -> int:
+        """`spent`, without the steps of imports."""
+        return self.spent - self._spent_on_imports
 
     @property
     def noted(self) -> int:
@@ -262,7 +267,7 @@ class Machine:
         """Compute what happens at import time, apart from the code that first needs it."""
         saved = self.path, self.place, self.stack, self.loops, self.handlers, self.doubt
         before, raised, made = len(self.called), self.raised, len(self.made_unknown)
-        own_steps = self.spent - self.spent_on_imports
+        own_steps = self.own_steps
         self.stack, self.loops, self.handlers, self.doubt = [], [], [], 0
         try:
             with self.heap.lasting():
@@ -272,5 +277,5 @@ class Machine:
         finally:
             self.path, self.place, self.stack, self.loops, self.handlers, self.doubt = saved
             del self.called[before:], self.made_unknown[made:]
-            self.spent_on_imports = self.spent - own_steps
+            self._spent_on_imports = self.spent - own_steps
             self.raised = raised

@@ -116,7 +116,7 @@ class Results:
         key = function, *arguments.keywords, repr(given)
         if key not in self._kept:
             return self._run_and_keep(key, run)
-        if (kept := self._kept[key]) is None or m.heap.touched_shared():
+        if (kept := self._kept[key]) is None or m.heap.changed_since(0):
             return run()
         m.spend(kept.steps)
         m.unfollowed += kept.unfollowed
@@ -135,11 +135,11 @@ class Results:
     def _run_and_keep(self, key: Hashable, run: Callable[[], Any]) -> Any:
         m = self._machine
         mark, called, unfollowed = len(m.heap.trail), len(m.called), m.unfollowed
-        steps, made, noted = m.spent - m.spent_on_imports, len(m.made_unknown), m.noted
+        steps, made, noted = m.own_steps, len(m.made_unknown), m.noted
         with m.tree.track() as reads:
             value = run()
-        steps = m.spent - m.spent_on_imports - steps
-        if m.heap.touched_shared() or not m.heap.is_as_imported:
+        steps = m.own_steps - steps
+        if m.heap.changed_since(0) or not m.heap.is_as_imported:
             return value
         if len(self._kept) >= _MOST_KEPT:
             self._kept.clear()

@@ -42,6 +42,10 @@ def defines_provider(text: str) -> bool:
     return "Provider" in text and bool(_PROVIDER.search(text) and _SIZED_FIELD.search(text))
 
 
+def holds_tests(text: str) -> bool:
+    return bool(_TEST.search(text))
+
+
 def may_launch(text: str) -> bool:
     return bool(_LAUNCH.search(text))
 
@@ -105,7 +109,7 @@ def may_be_config(source: Source, workspace: Workspace) -> bool:
     named = _NAMED_FOR_CONFIGS.search(source.path) or _may_build(text)
     if not direct and not (named and builds_on_framework(source, workspace)):
         return defines_provider(text) or "# parlint:" in text
-    is_test = _TEST_FILE.fullmatch(os.path.basename(source.path)) and _TEST.search(text)
+    is_test = _TEST_FILE.fullmatch(os.path.basename(source.path)) and holds_tests(text)
     return not is_test and bool(_DOES_SOMETHING.search(text))
 
 
